@@ -1,0 +1,3 @@
+from watchd.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""From camera streams to sightings: sources, motion, the tracker and the process."""

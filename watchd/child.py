@@ -1,0 +1,78 @@
+"""The supervised side of a process: orders on standard input, signs of life on a pipe."""
+
+import ctypes
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from pydantic import BaseModel
+
+from . import logs
+from .config import Config
+from .errors import WatchdError
+
+__all__ = ["FATAL", "Child", "Orders"]
+
+FATAL = 78  # the exit status of a child that a restart would not mend
+_PR_SET_PDEATHSIG = 1
+
+
+class Orders(BaseModel):
+    """Sent on a pipe and not as arguments, which anyone can list."""
+
+    config: Config
+    state: Path
+    gallery: Path | None = None  # for a trial: the state folder whose people it borrows
+    fetch: bool = True  # whether SFace may be downloaded
+    log_level: int = logging.INFO
+
+
+class Child:
+    def __init__(self) -> None:
+        # Dies with the supervisor even when hung. Ctrl-C is the supervisor's to act on.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        self.stopping = False
+        signal.signal(signal.SIGTERM, lambda *_: setattr(self, "stopping", True))
+        self._pipe, self._beat_due = int(sys.argv[1]), 0.0
+        self._read_orders()
+        logs.configure(self.orders.log_level)
+        threading.Thread(target=self._keep_reading, daemon=True).start()
+
+    def _read_orders(self) -> None:
+        line = sys.stdin.buffer.readline()
+        if not line:
+            os._exit(1)
+        orders = Orders.model_validate_json(line)
+        logs.hide(orders.config.secrets)
+        self.orders = orders  # replaced whole on a reload
+
+    def _keep_reading(self) -> None:
+        while True:
+            self._read_orders()
+
+    def beat(self) -> None:
+        """Say that the work is moving. The first call says that the process is ready."""
+        if time.monotonic() >= self._beat_due:
+            self._beat_due = time.monotonic() + 1
+            os.write(self._pipe, b".")
+
+    @classmethod
+    def run(cls, main: Callable[["Child"], None]) -> NoReturn:
+        child, status = cls(), 0
+        try:
+            main(child)
+        except WatchdError as error:
+            logging.error("%s", error)
+            status = FATAL
+        except Exception:
+            logging.exception("unexpected error")
+            status = 1
+        os._exit(status)  # threads may be blocked in a library

@@ -1,0 +1,134 @@
+"""Commands that set watchd up and look after it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from watchd import paths
+from watchd.errors import WatchdError
+
+from .common import ConfigFile, complain, say
+
+__all__ = ["backup", "doctor", "init", "keys", "restore", "service"]
+
+service = typer.Typer(help="Set watchd up under systemd.", no_args_is_help=True)
+keys = typer.Typer(help="Keys for reading the feed from other machines.", no_args_is_help=True)
+
+
+def init(config_file: ConfigFile = None) -> None:
+    """Ask for a camera, try it, and add it to the config."""
+    import sys
+
+    from watchd import logs, urls
+    from watchd.config import cameras_from
+    from watchd.service.setup import add_camera, try_camera
+
+    url = typer.prompt(
+        "Camera address (such as rtsp://192.168.1.20/stream1, or /dev/video0)"
+    ).strip()
+    ((name, camera),) = cameras_from([url]).items()
+    if camera.kind == "network" and not urls.secrets_in(url):
+        if username := typer.prompt("Username (empty for none)", "", show_default=False):
+            password = typer.prompt(
+                "Password", "", hide_input=sys.stdin.isatty(), show_default=False
+            )
+            camera = camera.model_copy(update={"username": username, "password": password})
+            logs.hide([password])
+    say("Trying it...")
+    try:
+        say(f"It works: {try_camera(camera)}.")
+    except WatchdError as error:
+        complain(f"It doesn't work: {error}")
+        typer.confirm("Add it anyway?", abort=True)
+    path = config_file or paths.config_file()
+    add_camera(
+        path, typer.prompt("A name for it", "front-door" if not path.exists() else name), camera
+    )
+    start = (
+        "sudo systemctl reload-or-restart watchd" if path == paths.SERVICE_CONFIG else "watchd run"
+    )
+    say(
+        f"Wrote {path}. Start watching with: {start}{f' --config {path}' if config_file and 'run' in start else ''}"
+    )
+
+
+def doctor(config_file: ConfigFile = None) -> None:
+    """Check the config, cameras, models, disk and permissions. Exits 1 on a failure."""
+    from watchd.service.doctor import examine
+
+    failed = False
+    for finding in examine(config_file):
+        say(f"{finding.verdict:<5} {finding.subject}: {finding.text}")
+        if finding.remedy:
+            say(f"      remedy: {finding.remedy}")
+        failed |= finding.verdict == "FAIL"
+    if failed:
+        raise typer.Exit(1)
+
+
+def backup(file: Path) -> None:
+    """Copy the store to a new file. The daemon may be running."""
+    from watchd.store.backup import back_up
+    from watchd.store.database import Store
+
+    with Store.open() as store:
+        back_up(store, file)
+    say(f"Wrote {file}. It holds faces, and `watchd forget` can't reach it.")
+
+
+def restore(
+    file: Path, yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask.")] = False
+) -> None:
+    """Replace the store with a backup. Nobody forgotten since comes back."""
+    from watchd.store.backup import restore as put_back
+
+    if not yes:
+        typer.confirm(f"Replace all people and events with those in {file}?", abort=True, err=True)
+    put_back(paths.make_private_folder(paths.state_dir()), file)
+    say("Restored.")
+
+
+@service.command()
+def install(
+    config_file: Annotated[
+        Path | None, typer.Option("--config", "-c", help="A config to copy in.")
+    ] = None,
+    root: Annotated[Path, typer.Option(help="Only write the files, under this folder.")] = Path(
+        "/"
+    ),
+) -> None:
+    """Create the user, folders, config and unit, and start the service. Needs root."""
+    from watchd.service.install import install as set_up
+
+    for step in set_up(root, config_file):
+        say(step)
+
+
+@keys.command()
+def add(
+    name: str, file: Annotated[Path, typer.Argument(help="The new key file, for the client.")]
+) -> None:
+    """Let a client in."""
+    from watchd.feed.keys import Keyring
+
+    Keyring(paths.make_private_folder(paths.state_dir())).add(name, "reader", file)
+    say(f"Wrote {file}. Move it to the client, and pass it to watchd.subscribe as `key`.")
+
+
+@keys.command("list")
+def list_keys() -> None:
+    """List the clients."""
+    from watchd.feed.keys import Keyring
+
+    for name, client in Keyring(paths.make_private_folder(paths.state_dir())).clients().items():
+        say(f"{name}  {client.role}  {client.public}")
+
+
+@keys.command()
+def remove(name: str) -> None:
+    """Shut a client out, at once."""
+    from watchd.feed.keys import Keyring
+
+    Keyring(paths.make_private_folder(paths.state_dir())).remove(name)
+    say(f"Removed {name}.")

@@ -1,0 +1,28 @@
+"""Options and output that several commands share."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+__all__ = ["ConfigFile", "Json", "complain", "emit", "say"]
+
+ConfigFile = Annotated[Path | None, typer.Option("--config", "-c", help="The TOML config.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
+
+# A file's name may hold anything, and a terminal would obey it.
+_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if code != 10}
+
+
+def say(text: str) -> None:
+    print(text.translate(_CONTROLS), flush=True)
+
+
+def emit(value: object) -> None:
+    print(json.dumps(value), flush=True)
+
+
+def complain(text: str) -> None:
+    print(text.replace("\n", " ").translate(_CONTROLS), file=sys.stderr, flush=True)

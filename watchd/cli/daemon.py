@@ -1,0 +1,119 @@
+"""`watchd run` and `watchd demo`."""
+
+import logging
+import os
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from watchd import logs, paths, urls
+from watchd.errors import WatchdError
+
+from .common import ConfigFile, Json, complain, say
+
+if TYPE_CHECKING:
+    from watchd.health import Status
+
+__all__ = ["demo", "hide_arguments", "run"]
+
+
+def demo(
+    picture: Annotated[Path, typer.Option(help="Where to save the annotated picture.")] = Path(
+        "watchd-demo.jpg"
+    ),
+) -> None:
+    """Run the real daemon on a rendered clip. Needs no camera, config or network."""
+    from watchd.demo.show import run_demo
+
+    if not os.access(picture.absolute().parent, os.W_OK):
+        picture = Path(tempfile.mkdtemp(prefix="watchd-"), picture.name)
+    run_demo(picture.with_suffix(".png" if picture.suffix == ".png" else ".jpg"), say)
+
+
+def hide_arguments(sources: list[str]) -> None:
+    """Take URLs out of the process list, where any user could read a password in them."""
+    if any(urls.kind_of(source) == "network" for source in sources):
+        os.environ["SPT_NOENV"] = "1"
+        from setproctitle import setproctitle
+
+        shown = [urls.public(word) if word in sources else word for word in sys.argv[1:]]
+        setproctitle(" ".join(["watchd", *shown]))
+        logs.hide(secret for source in sources for secret in urls.secrets_in(source))
+
+
+class _FileProgress:
+    def __init__(self) -> None:
+        self._due = time.monotonic() + 5
+
+    def __call__(self, status: "Status") -> None:
+        if time.monotonic() >= self._due:
+            self._due = time.monotonic() + 5
+            for name, camera in status.cameras.items():
+                if camera.progress is not None and camera.state != "finished":
+                    complain(f"{name}: {camera.progress:.0%} read")
+
+
+def run(
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SOURCE]...", help="A file, URL, device or device number."),
+    ] = None,
+    config_file: ConfigFile = None,
+    json: Json = False,
+    debug: Annotated[bool, typer.Option("--debug", help="Log more.")] = False,
+) -> None:
+    """Run the daemon, on the config's cameras or on these sources.
+
+    Files given here are a trial: events are printed, and nothing is stored or delivered.
+    """
+    hide_arguments(sources or [])
+    from watchd.child import Orders
+    from watchd.config import Config, cameras_from, load_config
+    from watchd.events import Event
+    from watchd.export import describe
+    from watchd.store.database import FILE_NAME
+    from watchd.supervisor import Supervisor
+
+    level = logging.DEBUG if debug else logging.INFO
+    logs.configure(level)
+    given = cameras_from(sources or [])
+    kinds = {camera.kind == "file" for camera in given.values()}
+    if len(kinds) > 1:
+        raise WatchdError("files are a trial and store nothing, so run them apart from cameras")
+
+    def load() -> Config:
+        config = load_config(config_file)
+        return config.with_cameras(given) if given else config
+
+    def on_event(event: Event) -> None:
+        if json:
+            print(event.model_dump_json(), flush=True)
+        else:
+            say(describe(event))
+
+    config, state, trial = load(), paths.state_dir(), kinds == {True}
+    if not config.cameras and config_file is None:
+        raise WatchdError(
+            "no camera: give a source, as in `watchd run rtsp://...`, or run `watchd init`"
+        )
+    with ExitStack() as stack:
+        orders = Orders(config=config, state=state, log_level=level)
+        if trial:
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="watchd-trial-")))
+            enrolled = state.is_dir() and (paths.make_private_folder(state) / FILE_NAME).exists()
+            config = config.for_trial()
+            orders = Orders(
+                config=config, state=scratch, gallery=state if enrolled else None, log_level=level
+            )
+        # Under a service, names would outlive `forget` in the journal.
+        printing = json or trial or sys.stdout.isatty()
+        supervisor = Supervisor(
+            orders, None if trial else load, on_event if printing else None, _FileProgress()
+        )
+        if not supervisor.run():
+            raise typer.Exit(1)

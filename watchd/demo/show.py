@@ -1,0 +1,72 @@
+"""Enrols one portrait, renders a clip and puts it through the daemon."""
+
+import logging
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from watchd import drawing
+from watchd.capture.source import read_file
+from watchd.child import Orders
+from watchd.config import Camera, Config
+from watchd.enrolment.enroller import Enroller
+from watchd.enrolment.sources import enrol_all
+from watchd.errors import WatchdError
+from watchd.events import Event
+from watchd.export import describe
+from watchd.store.database import Store
+from watchd.supervisor import Supervisor
+
+from . import scene
+
+__all__ = ["run_demo"]
+
+_NAME = "Eileen Collins"
+
+
+def _annotate(clip: Path, visits: list[Event]) -> np.ndarray:
+    """Each visit's best frame, side by side."""
+    panels = []
+    for visit in visits:
+        assert visit.box and visit.position is not None
+        image = next(
+            frame for frame in read_file(clip) if frame.position > visit.position - 0.01
+        ).whole()
+        colour = drawing.GREEN if visit.person else drawing.AMBER
+        drawing.mark(image, visit.box, visit.person or str(visit.reason), colour)
+        panels.append(image)
+    return np.hstack(panels)
+
+
+def run_demo(picture: Path, say: Callable[[str], None]) -> None:
+    say("This clip is rendered, not filmed: two public-domain portraits approach a doorway.")
+    say(f"{_NAME} (photo: NASA) is enrolled. Grace Hopper (photo: US Navy) is not.\n")
+    with tempfile.TemporaryDirectory(prefix="watchd-demo-") as folder:
+        state, clip = Path(folder), Path(folder, "doorway.mp4")
+        config = Config(cameras={"demo-door": Camera(url=str(clip))})
+        with Store.open(state) as store:
+            enroller = Enroller(store, config.recognition, fetch=False)
+            list(enrol_all(enroller, {_NAME: [str(scene.ENROLLED)]}, {}))
+        drawing.write_video(clip, scene.two_visitors(), scene.RATE)
+        visits: list[Event] = []
+
+        def on_event(event: Event) -> None:
+            say(describe(event))
+            if event.type == "visit.ended":
+                visits.append(event)
+
+        logging.getLogger("watchd").setLevel(logging.ERROR)
+        orders = Orders(config=config, state=state, fetch=False, log_level=logging.ERROR)
+        if not Supervisor(orders, on_event=on_event).run() or not visits:
+            raise WatchdError("the demo stopped before any visit had ended")
+        drawing.save_picture(picture, _annotate(clip, visits))
+    named = sum(visit.person is not None for visit in visits)
+    say(
+        f"\n{len(visits)} visits, {named} named, with the {enroller.choice.describer.name} describer."
+    )
+    say(f"The annotated picture is {picture.absolute()}")
+    say("\nNow with your own camera:\n")
+    say('  watchd enrol "Your Name" photo.jpg')
+    say("  watchd run rtsp://USER:PASSWORD@CAMERA/stream")

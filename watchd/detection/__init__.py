@@ -1,0 +1,1 @@
+"""The face detector: coarse templates, Mahalanobis matcher, verifier."""

@@ -1,0 +1,1 @@
+"""Getting people into the gallery, from photos, videos, cameras and past visits."""

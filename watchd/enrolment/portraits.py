@@ -1,0 +1,121 @@
+"""Finds the one face that a photo or a video is of."""
+
+import hashlib
+import math
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+
+import cv2
+import numpy as np
+
+from watchd.alignment import align
+from watchd.capture.source import read_frames
+from watchd.config import Camera
+from watchd.detection.detector import Detector, Face
+from watchd.errors import WatchdError
+from watchd.photos import decode_photo
+from watchd.quality import Quality, assess
+
+__all__ = ["Portrait", "PortraitFinder", "cut_out", "digest_of", "dominant"]
+
+_WORKING_SIZE = 1024  # a photo is reduced to between this and twice this
+_DOMINANCE = 1.6  # times the next face's weight
+_LIVE_SECONDS, _FILE_SECONDS = 8.0, 120.0
+_FROM_VIDEO = 5
+_FAULTS = {
+    "too_small": "the face is too small",
+    "too_dark": "the face is too dark",
+    "turned_away": "the face is turned too far away",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Portrait:
+    crop: np.ndarray
+    digest: str  # of what it was cut from, so that nothing is enrolled twice
+    source: str
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def dominant(faces: Iterable[Face], shape: tuple[int, ...]) -> Face:
+    """The face that is plainly the subject, by being larger or nearer the middle."""
+
+    def weight(face: Face) -> float:
+        x, y, width, height = face.box
+        off_centre = math.hypot(
+            (x + width / 2) / shape[1] - 0.5, 0.6 * ((y + height / 2) / shape[0] - 0.45)
+        )
+        return width * height * face.score * math.exp(-((off_centre / 0.35) ** 2))
+
+    ranked = sorted(faces, key=weight, reverse=True)
+    if not ranked:
+        raise WatchdError("no face found")
+    if len(ranked) > 1 and weight(ranked[0]) < _DOMINANCE * weight(ranked[1]):
+        raise WatchdError(
+            f"it shows {len(ranked)} faces and none plainly dominates: crop it to one"
+        )
+    return ranked[0]
+
+
+def cut_out(detector: Detector, image: np.ndarray, face: Face) -> tuple[np.ndarray, Quality]:
+    face = detector.refine(image, face)
+    crop = align(image, face.landmarks)
+    return crop, assess(crop, face.landmarks, face.uncertainty, image.shape)
+
+
+class PortraitFinder:
+    @cached_property
+    def detector(self) -> Detector:
+        detector = Detector(min_face=32)
+        detector.warm_up()
+        return detector
+
+    def _subject(self, image: np.ndarray, faces: list[Face]) -> tuple[np.ndarray, Quality]:
+        crop, quality = cut_out(self.detector, image, dominant(faces, image.shape))
+        if not quality.usable:
+            raise WatchdError(_FAULTS.get(quality.fault or "", "the face is too blurred or hidden"))
+        return crop, quality
+
+    def from_photo(self, data: bytes, source: str) -> Portrait:
+        image = decode_photo(data, _WORKING_SIZE)
+        faces = self.detector.detect(image)
+        if not any(face.score > 0.9 for face in faces):
+            # Some programs drop the orientation tag without turning the pixels.
+            for turn in (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180):
+                turned = cv2.rotate(image, turn)
+                if sure := [face for face in self.detector.detect(turned) if face.score > 0.99]:
+                    image, faces = turned, sure
+                    break
+        return Portrait(self._subject(image, faces)[0], digest_of(data), source)
+
+    def from_video(self, camera: Camera, source: str) -> list[Portrait]:
+        """The best look in each second, from the best few seconds."""
+        self.detector  # noqa: B018  (loaded first, or a live stream would run ahead)
+        limit = _FILE_SECONDS if camera.kind == "file" else _LIVE_SECONDS
+        best: dict[int, tuple[float, np.ndarray]] = {}
+        due, failure = 0.0, WatchdError("no face found")
+        with closing(read_frames(camera)) as frames:
+            for frame in takewhile(lambda frame: frame.position < limit, frames):
+                if frame.position < due or frame.damaged:
+                    continue
+                due, image = frame.position + 0.19, frame.whole(2 * _WORKING_SIZE)
+                if not (faces := self.detector.detect(image)):
+                    continue
+                try:
+                    crop, quality = self._subject(image, faces)
+                except WatchdError as error:
+                    failure = error
+                    continue
+                if quality.score > best.get(int(frame.position), (0,))[0]:
+                    best[int(frame.position)] = quality.score, crop
+        if not best:
+            raise failure
+        ranked = sorted(best.values(), key=lambda look: -look[0])[:_FROM_VIDEO]
+        good = [crop for score, crop in ranked if score >= 0.6 * ranked[0][0]]
+        return [Portrait(crop, digest_of(crop.tobytes()), source) for crop in good]

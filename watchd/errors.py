@@ -1,0 +1,7 @@
+"""The error that users are meant to read."""
+
+__all__ = ["WatchdError"]
+
+
+class WatchdError(Exception):
+    """One line that names the cause and holds no secret. The CLI prints it with no traceback."""

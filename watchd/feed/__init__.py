@@ -1,0 +1,1 @@
+"""The ZeroMQ feed: the server in the recogniser, and its clients."""

@@ -1,0 +1,49 @@
+"""Binding sockets, under CURVE with listed keys where they face the network."""
+
+import zmq
+from zmq.auth.thread import ThreadAuthenticator
+
+from watchd.errors import WatchdError
+
+from .keys import Keyring, Role
+
+__all__ = ["Guard", "bind"]
+
+
+def bind(socket: zmq.Socket[bytes], endpoint: str) -> None:
+    try:
+        socket.ipv6 = "[" in endpoint
+        socket.bind(endpoint)
+    except zmq.ZMQError as error:
+        raise WatchdError(f"can't listen on {endpoint}: {zmq.strerror(error.errno or 0)}") from None
+
+
+class Guard:
+    """Lets in the keys of one role. CURVE alone would accept any key."""
+
+    def __init__(self, keyring: Keyring, role: Role) -> None:
+        self._keyring, self._role = keyring, role
+        self.context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
+        self._listed = self._names()
+        self._authenticator = ThreadAuthenticator(self.context)
+        self._authenticator.start()
+        self._authenticator.configure_curve_callback(credentials_provider=self)
+        self._authenticator.curve_user_id = lambda key: self._names()[key]  # type: ignore[method-assign,assignment]
+
+    def _names(self) -> dict[bytes, str]:
+        clients = self._keyring.clients(self._role)
+        return {client.public.encode(): name for name, client in clients.items()}
+
+    def callback(self, _domain: str, key: bytes) -> bool:
+        return key in self._names()
+
+    def socket(self, kind: int) -> zmq.Socket[bytes]:
+        socket = self.context.socket(kind)
+        socket.curve_secretkey = self._keyring.secret
+        socket.curve_server = True
+        return socket
+
+    def key_was_removed(self) -> bool:
+        """If so the caller must reopen its sockets: keys are checked only on connecting."""
+        before, self._listed = self._listed, self._names()
+        return not before.keys() <= self._listed.keys()

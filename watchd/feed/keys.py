@@ -1,0 +1,84 @@
+"""CURVE keys: the daemon's own, and the list of clients that it lets in."""
+
+import json
+import os
+from pathlib import Path
+from typing import Literal
+
+import zmq
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from watchd import paths
+from watchd.errors import WatchdError
+from watchd.text import clean_name
+
+__all__ = ["Keyring", "Role", "use_key"]
+
+Role = Literal["reader", "node"]
+
+
+class Client(BaseModel):
+    public: str
+    role: Role
+
+
+class _Ring(BaseModel):
+    public: str
+    secret: str = Field(repr=False)
+    clients: dict[str, Client] = {}
+
+
+def _new_pair() -> dict[str, str]:
+    public, secret = zmq.curve_keypair()
+    return {"public": public.decode(), "secret": secret.decode()}
+
+
+class Keyring:
+    """Read from disk at each use, so a change needs no restart."""
+
+    def __init__(self, state: Path) -> None:
+        self._path = state / "keys.json"
+
+    def _read(self) -> _Ring:
+        if not self._path.exists():
+            return _Ring.model_validate(_new_pair())
+        return _Ring.model_validate_json(self._path.read_bytes())
+
+    @property
+    def secret(self) -> bytes:
+        return self._read().secret.encode()
+
+    def clients(self, role: Role | None = None) -> dict[str, Client]:
+        clients = self._read().clients
+        return {name: client for name, client in clients.items() if role in (None, client.role)}
+
+    def add(self, name: str, role: Role, key_file: Path) -> None:
+        """List a new client and write the file that it needs. The daemon keeps no copy."""
+        name = clean_name(name)
+        with paths.locked(self._path.parent):
+            ring, pair = self._read(), _new_pair()
+            if name in ring.clients:
+                raise WatchdError(f"there is a key named {name!r} already")
+            with open(os.open(key_file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+                json.dump({**pair, "server": ring.public}, file)
+            ring.clients[name] = Client(public=pair["public"], role=role)
+            paths.write_private(self._path, ring.model_dump_json().encode())
+
+    def remove(self, name: str) -> None:
+        with paths.locked(self._path.parent):
+            ring = self._read()
+            if ring.clients.pop(clean_name(name), None) is None:
+                raise WatchdError(f"there is no key named {name!r}")
+            paths.write_private(self._path, ring.model_dump_json().encode())
+
+
+def use_key(socket: zmq.Socket[bytes], key_file: Path) -> None:
+    """Make a client socket speak CURVE with the keys from `watchd keys add`."""
+    try:
+        keys = TypeAdapter(dict[str, bytes]).validate_json(key_file.read_text("utf-8-sig"))
+        socket.curve_serverkey = keys["server"]
+        socket.curve_publickey, socket.curve_secretkey = keys["public"], keys["secret"]
+    except OSError as error:
+        raise WatchdError(f"can't read the key {key_file}: {error.strerror}") from None
+    except (ValidationError, UnicodeError, KeyError, zmq.ZMQError):
+        raise WatchdError(f"{key_file} is not a key from `watchd keys add`") from None

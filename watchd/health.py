@@ -1,0 +1,39 @@
+"""What the daemon says of itself, in `watchd status` and in each heartbeat."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+__all__ = ["CameraHealth", "CameraState", "Status"]
+
+CameraState = Literal["connecting", "online", "offline", "obscured", "finished"]
+
+
+class CameraHealth(BaseModel):
+    state: CameraState = "connecting"
+    detail: str | None = None
+    size: tuple[int, int] | None = None
+    frames: int = 0  # received
+    scanned: int = 0  # searched for faces
+    dropped: int = 0  # skipped to stay live
+    overloaded: bool = False
+    progress: float | None = None  # through a file, from 0 to 1
+    seconds: dict[str, float] = {}  # CPU time by stage
+
+
+class Status(BaseModel):
+    running: bool = True
+    store: str = ""
+    seq: int = 0
+    describer: str | None = None
+    people: int = 0
+    degraded: dict[str, str] = {}  # what is wrong, and how to mend it
+    cameras: dict[str, CameraHealth] = {}
+    open_visits: int = 0
+    visits: dict[str, int] = {}  # ended since the start, by "named" or the reason
+    descriptions: int = 0  # calls of the describer for visits, since the start
+
+    def summary(self) -> str:
+        online = sum(camera.state == "online" for camera in self.cameras.values())
+        trouble = f"; degraded: {', '.join(self.degraded)}" if self.degraded else ""
+        return f"{online} of {len(self.cameras)} cameras online, {self.people} people enrolled{trouble}"

@@ -1,0 +1,1 @@
+"""Array maths shared by detection and recognition. Imports nothing else of watchd."""

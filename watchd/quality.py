@@ -1,0 +1,57 @@
+"""How good a look at a face is, and what is wrong with it."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from .alignment import REFERENCE, similarity
+from .events import Reason
+
+__all__ = ["Quality", "assess", "pose_quality"]
+
+_EYE_GAP = float(REFERENCE[1, 0] - REFERENCE[0, 0])
+
+
+class Quality(NamedTuple):
+    score: float  # from 0 to 1; ranks one person's frames
+    usable: bool
+    fault: Reason | None
+
+
+def _pose(landmarks: np.ndarray) -> tuple[float, float]:
+    """The pixels between the eyes if the face were frontal, and the nose's sideways offset."""
+    eyes, mouth = landmarks[:2].mean(axis=0), landmarks[3:].mean(axis=0)
+    down, nose = mouth - eyes, landmarks[2] - eyes
+    turn = abs(down[0] * nose[1] - down[1] * nose[0]) / max(float(down @ down), 1e-6)
+    return _EYE_GAP * float(np.hypot(*similarity(landmarks)[:, 0])), float(turn)
+
+
+def pose_quality(landmarks: np.ndarray, uncertainty: float, shape: tuple[int, ...]) -> float:
+    """The part of the score that needs no pixels. `shape` is that of the whole image."""
+    eye_gap, turn = _pose(landmarks)
+    clearance = min(landmarks.min(), (np.array(shape[1::-1]) - landmarks).min()) / max(eye_gap, 1)
+    whole = float(np.clip(0.6 + clearance, 0.2, 1))
+    sized = eye_gap**2 / (eye_gap**2 + 22**2)
+    return sized * whole / (1 + (turn / 0.45) ** 2) / (1 + (uncertainty / 0.04) ** 2)
+
+
+def assess(
+    crop: np.ndarray, landmarks: np.ndarray, uncertainty: float, shape: tuple[int, ...]
+) -> Quality:
+    eye_gap, turn = _pose(landmarks)
+    face = cv2.cvtColor(crop[36:104, 28:84], cv2.COLOR_BGR2GRAY).astype(np.float32)
+    fine, middle, broad = (cv2.GaussianBlur(face, (0, 0), sigma) for sigma in (1, 2, 4))
+    sharpness = float((fine - middle).std() / ((middle - broad).std() + 1e-3))
+    light = float(broad.max())
+    faults: dict[Reason, bool] = {
+        "too_dark": light < 35,
+        "turned_away": turn > 0.45,
+        "too_small": eye_gap < 18,
+        "blurred": sharpness < 0.42 or uncertainty > 0.05,
+    }
+    score = (
+        pose_quality(landmarks, uncertainty, shape) * min(1, light / 50) * min(1, sharpness / 0.55)
+    )
+    usable = eye_gap >= 12 and turn < 0.8 and light >= 12 and uncertainty < 0.07
+    return Quality(score, usable, next((fault for fault, found in faults.items() if found), None))

@@ -1,0 +1,113 @@
+"""The enrolled, a vector each, and how a face compares with them. Pure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .background import COHORT, Calibration, unit
+
+__all__ = ["Candidate", "Gallery", "Match"]
+
+_MARGIN = 0.7  # over the runner-up, in deviations of different people's similarity
+
+
+class Candidate(NamedTuple):
+    person_id: str
+    similarity: float
+    confidence: float  # that it is this person, at even odds that a visitor is enrolled
+
+
+@dataclass(frozen=True)
+class Match:
+    candidates: list[Candidate]  # nearest first
+    score: float  # the best similarity, less crowding
+    threshold: float
+    margin: float  # needed over the runner-up
+    spread: float
+
+    @property
+    def best(self) -> Candidate:
+        return self.candidates[0]
+
+    @property
+    def lead(self) -> float:
+        return (
+            self.best.similarity - self.candidates[1].similarity if self.candidates[1:] else np.inf
+        )
+
+    @property
+    def passes(self) -> bool:
+        return self.score >= self.threshold and self.lead >= self.margin
+
+    def within(self, deviations: float) -> bool:
+        """Whether the score falls short of the threshold by no more than this."""
+        return self.score >= self.threshold - deviations * self.spread
+
+    @property
+    def shortfall(self) -> str | None:
+        if self.score < self.threshold:
+            return f"the best score, {self.score:.2f}, is under the {self.threshold:.2f} needed"
+        if self.lead < self.margin:
+            return f"the lead over the runner-up, {self.lead:.2f}, is under the {self.margin:.2f} needed"
+        return None
+
+
+class Gallery:
+    def __init__(
+        self, owners: Sequence[str], vectors: np.ndarray, calibration: Calibration, rate: float
+    ) -> None:
+        """`owners` has the person of each photo's vector; `rate` is the tolerated wrong names."""
+        self.calibration, self._rate = calibration, rate
+        self._rows = {owner: row for row, owner in enumerate(dict.fromkeys(owners))}
+        self._people = list(self._rows)
+        rows = np.array([self._rows[owner] for owner in owners], np.intp)
+        self._sums = np.zeros((len(self._people), vectors.shape[1]), np.float32)
+        np.add.at(self._sums, rows, vectors)
+        self._templates = unit(self._sums)
+
+    def __len__(self) -> int:
+        return len(self._people)
+
+    def template(self, person_id: str | None) -> np.ndarray | None:
+        return self._templates[self._rows[person_id]] if person_id in self._rows else None
+
+    def add(self, person_id: str, vector: np.ndarray) -> None:
+        if person_id not in self._rows:
+            self._rows[person_id] = len(self._people)
+            self._people.append(person_id)
+            if len(self._people) > len(self._sums):  # doubling keeps a large import linear
+                room = ((0, len(self._people)), (0, 0))
+                self._sums, self._templates = (
+                    np.pad(self._sums, room),
+                    np.pad(self._templates, room),
+                )
+        row = self._rows[person_id]
+        self._sums[row] += vector
+        self._templates[row] = unit(self._sums[row])
+
+    def match(self, vector: np.ndarray) -> Match | None:
+        """None if nobody is enrolled."""
+        people, calibration = len(self), self.calibration
+        if not people:
+            return None
+        similarities = self._templates[:people] @ vector
+        nearest = np.argpartition(-similarities, min(COHORT, people - 1))[: COHORT + 1]
+        nearest = nearest[np.argsort(-similarities[nearest], kind="stable")]
+        ranked = similarities[nearest].astype(np.float64)
+        scores = ranked - calibration.crowding(ranked, people)
+        odds = np.exp(calibration.odds_slope * scores + calibration.odds_offset) / people
+        confidences = odds / (1 + odds.sum())
+        return Match(
+            [
+                Candidate(self._people[row], similarity, confidence)
+                for row, similarity, confidence in zip(
+                    nearest, ranked.tolist(), confidences.tolist(), strict=True
+                )
+            ],
+            float(scores[0]),
+            calibration.threshold(people, self._rate),
+            _MARGIN * calibration.spread,
+            calibration.spread,
+        )

@@ -1,0 +1,1 @@
+"""Setting watchd up as a system service, and checking the setup."""

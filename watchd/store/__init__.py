@@ -1,0 +1,1 @@
+"""One SQLite file: people, their crops, events, visits and pictures."""

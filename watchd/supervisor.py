@@ -1,0 +1,177 @@
+"""Starts the processes, keeps them running, and reports to systemd."""
+
+import logging
+import os
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from . import logs, paths, urls
+from .child import Orders
+from .config import Config
+from .errors import WatchdError
+from .events import Event
+from .feed.client import fetch_status
+from .feed.keys import Keyring
+from .feed.protocol import local_endpoint
+from .health import Status
+from .lock import sole_daemon
+from .notify import notify
+from .relay import Relay
+from .store import history
+from .store.database import Store
+from .worker import Worker
+
+__all__ = ["Supervisor"]
+
+log = logging.getLogger(__name__)
+
+_TICK = 0.05
+_DEATHS_AT_START = 5
+_RESTART_ONLY = ("feed", "workers", "detection")  # sections that a reload can't change
+
+
+def _check(config: Config, state: Path) -> None:
+    for camera in config.cameras.values():
+        if camera.kind == "file" and not os.path.isfile(camera.url):
+            cause = "it is a folder" if os.path.isdir(camera.url) else "no such file"
+            raise WatchdError(f"{urls.public(camera.url)}: {cause}")
+    if config.feed.beyond_loopback and not Keyring(state).clients("reader"):
+        raise WatchdError(
+            "feed.endpoint is beyond loopback, which needs CURVE and a listed client:"
+            " run `watchd keys add NAME FILE`"
+        )
+
+
+class Supervisor:
+    def __init__(
+        self,
+        orders: Orders,
+        reload: Callable[[], Config] | None = None,
+        on_event: Callable[[Event], None] | None = None,
+        on_status: Callable[[Status], None] | None = None,
+    ) -> None:
+        """`on_event` gets every event of this run, on a thread of its own."""
+        self._orders, self._reload = orders, reload
+        self._on_event, self._on_status = on_event, on_status
+        self._endpoint = local_endpoint(orders.state)
+        self._recogniser = Worker("recogniser", "watchd.recognition.process", orders)
+        self._captures = [
+            Worker("capture", "watchd.capture.process", orders)
+            for _ in range(orders.config.workers)
+        ]
+        self._homes: dict[str, int] = {}  # which capture process has each camera
+        self._stopping = self._reloading = False
+        self._relay: Relay | None = None
+
+    @property
+    def _workers(self) -> list[Worker]:
+        return [self._recogniser, *self._captures]
+
+    @property
+    def _only_files(self) -> bool:
+        cameras = self._orders.config.cameras.values()
+        return bool(cameras) and all(camera.kind == "file" for camera in cameras)
+
+    def stop(self) -> None:
+        self._stopping = True
+
+    def run(self) -> bool:
+        """Until a signal, or until every source is a file that has ended. True if all went well."""
+        os.umask(0o077)
+        logs.hide(self._orders.config.secrets)
+        _check(self._orders.config, self._orders.state)
+        for stop_signal in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(stop_signal, lambda *_: self.stop())
+        signal.signal(signal.SIGHUP, lambda *_: setattr(self, "_reloading", True))
+        with sole_daemon(self._orders.state):
+            with Store.open(self._orders.state) as store:
+                extent = history.extent(store)
+            if self._on_event:
+                self._relay = Relay(self._orders.state, extent, self._on_event, self.stop)
+            self._hand_out(self._orders)
+            try:
+                return self._supervise()
+            finally:
+                self._shut_down()
+
+    def _hand_out(self, orders: Orders) -> None:
+        """A camera stays with its process, so that a reload disturbs no other."""
+        self._orders, cameras = orders, orders.config.cameras
+        self._homes = {name: home for name, home in self._homes.items() if name in cameras}
+        for name in cameras:
+            if name not in self._homes:
+                self._homes[name] = min(
+                    range(len(self._captures)), key=list(self._homes.values()).count
+                )
+        self._recogniser.order(orders)
+        for index, worker in enumerate(self._captures):
+            share = {name: camera for name, camera in cameras.items() if self._homes[name] == index}
+            worker.order(orders.model_copy(update={"config": orders.config.with_cameras(share)}))
+
+    def _supervise(self) -> bool:
+        ready, report_due = False, 0.0
+        while not self._stopping:
+            now = time.monotonic()
+            for worker in self._workers:
+                worker.tend(now)
+                if not worker.ever_ready and (worker.refused or worker.deaths >= _DEATHS_AT_START):
+                    return False
+            working = all(worker.heard_at and now - worker.heard_at < 3 for worker in self._workers)
+            if working and not ready:
+                ready = True
+                notify("READY=1")
+                log.info(
+                    "ready, with the feed at %s",
+                    self._orders.config.feed.endpoint or self._endpoint,
+                )
+            if self._reloading:
+                self._reloading = False
+                self._apply_reload()
+            if (
+                working
+                and now >= report_due
+                and (status := fetch_status(self._endpoint, timeout=1))
+            ):
+                report_due = now + (_TICK if self._only_files else 1)
+                notify("WATCHDOG=1", f"STATUS={status.summary()}")
+                if self._on_status:
+                    self._on_status(status)
+                cameras = [status.cameras.get(name) for name in self._orders.config.cameras]
+                if self._only_files and all(
+                    camera and camera.state == "finished" for camera in cameras
+                ):
+                    return not any(camera and camera.detail for camera in cameras)
+            time.sleep(_TICK if self._only_files or not ready else 4 * _TICK)
+        return True
+
+    def _apply_reload(self) -> None:
+        if self._reload is None:
+            return
+        notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
+        try:
+            config = self._reload()
+            logs.hide(config.secrets)
+            for section in _RESTART_ONLY:
+                if getattr(config, section) != getattr(self._orders.config, section):
+                    raise WatchdError(f"a change to `{section}` needs a restart")
+            _check(config, self._orders.state)
+        except WatchdError as error:
+            log.error("reload refused, the old config runs on: %s", error)
+        else:
+            self._hand_out(self._orders.model_copy(update={"config": config}))
+            log.info("config reloaded")
+        notify("READY=1")
+
+    def _shut_down(self) -> None:
+        """Upstream first, so that open visits are ended, stored and delivered."""
+        notify("STOPPING=1")
+        for group in (self._captures, [self._recogniser]):
+            for worker in group:
+                worker.ask_to_stop()
+            for worker in group:
+                worker.wait(8)
+        if self._relay:
+            self._relay.finish()

@@ -1,0 +1,26 @@
+"""Names of people and cameras, which may be any printable text."""
+
+import unicodedata
+
+from .errors import WatchdError
+
+__all__ = ["MAX_NAME", "clean_name", "name_key"]
+
+MAX_NAME = 200
+
+
+def clean_name(name: str) -> str:
+    """One spelling for a name however it was typed: composed, with single spaces."""
+    if len(name) > MAX_NAME:
+        raise WatchdError(f"a name can have at most {MAX_NAME} characters, not {len(name)}")
+    name = unicodedata.normalize("NFC", " ".join(name.split()))
+    if not name:
+        raise WatchdError("a name can't be empty")
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
+        raise WatchdError(f"the name {name!r} holds a character that isn't printable text")
+    return name
+
+
+def name_key(name: str) -> str:
+    """Names that differ only in case belong to one person."""
+    return unicodedata.normalize("NFC", clean_name(name).casefold())

@@ -1,0 +1,1 @@
+"""Builds the shipped models. The daemon never imports this package."""

@@ -1,0 +1,106 @@
+"""The supervisor's side of one child process."""
+
+import logging
+import os
+import subprocess
+import sys
+from contextlib import suppress
+
+from .child import FATAL, Orders
+
+__all__ = ["Worker"]
+
+log = logging.getLogger(__name__)
+
+_HUNG_AFTER = 8.0
+_START_WITHIN = 300.0  # the first start compiles kernels, which is slow on a small board
+_FIRST_DELAY, _LONGEST_DELAY = 0.1, 30.0
+_STEADY_AFTER = 5.0  # a child that worked this long starts again at once
+# Cameras already have a thread each; a library's own pool would only spin.
+_ONE_THREAD = dict.fromkeys(
+    ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
+)
+
+
+class Worker:
+    def __init__(self, name: str, module: str, orders: Orders) -> None:
+        self.name, self._module, self._orders = name, module, orders
+        self._process: subprocess.Popen[bytes] | None = None
+        self._pipe = -1
+        self._started = self._start_at = 0.0
+        self._delay = _FIRST_DELAY
+        self.heard_at: float | None = None  # None until this process is ready
+        self.ever_ready = self.refused = False
+        self.deaths = 0
+
+    def order(self, orders: Orders) -> None:
+        self._orders = orders
+        if self._process and self._process.stdin:
+            with suppress(BrokenPipeError):
+                self._process.stdin.write(orders.model_dump_json().encode() + b"\n")
+
+    def tend(self, now: float) -> None:
+        """Start the child, or replace it if it has died or hung."""
+        if self._process is None:
+            if now >= self._start_at:
+                self._start(now)
+            return
+        with suppress(BlockingIOError):
+            if os.read(self._pipe, 4096):
+                self.heard_at, self.ever_ready = now, True
+        if now > (
+            self._started + _START_WITHIN if self.heard_at is None else self.heard_at + _HUNG_AFTER
+        ):
+            log.error("the %s process has hung", self.name)
+            self._process.kill()
+        if (status := self._process.poll()) is None:
+            return
+        self.refused, self.deaths = status == FATAL, self.deaths + 1
+        if self.ever_ready or not self.refused:
+            log.error("the %s process ended with status %d", self.name, status)
+        # Only a child that fails by itself is slowed down; a signal says nothing of its health.
+        steady = self.heard_at is not None and (
+            status < 0 or self.heard_at - self._started > _STEADY_AFTER
+        )
+        self._delay = _FIRST_DELAY if steady else min(2 * self._delay, _LONGEST_DELAY)
+        self._start_at = now + self._delay
+        self._release()
+
+    def _start(self, now: float) -> None:
+        self._pipe, child_end = os.pipe()
+        os.set_blocking(self._pipe, False)
+        environment = {**os.environ, **_ONE_THREAD}
+        environment.pop("NOTIFY_SOCKET", None)
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", self._module, str(child_end)],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            pass_fds=[child_end],
+            env=environment,
+        )
+        os.close(child_end)
+        self._started = now
+        self.order(self._orders)
+
+    def _release(self) -> None:
+        if self._process and self._process.stdin:
+            self._process.stdin.close()
+            os.close(self._pipe)
+        self._process = self.heard_at = None
+
+    def ask_to_stop(self) -> None:
+        if self._process:
+            # One that isn't ready holds nothing, and may be deep in a compilation.
+            self.tend(self.heard_at or self._started)
+        if self._process:
+            (self._process.kill if self.heard_at is None else self._process.terminate)()
+
+    def wait(self, timeout: float) -> None:
+        if self._process:
+            try:
+                self._process.wait(timeout)
+            except subprocess.TimeoutExpired:
+                self._process.kill()
+                self._process.wait()
+        self._release()
