@@ -50,6 +50,7 @@ class Sighting(_FromCamera):
     kind: Literal["sighting"] = "sighting"
     track: VisitId
     stretch: int = Field(ge=0)  # rises when the tracker lost the face and may have found another
+    was_hidden: bool = True  # before this stretch; otherwise only its looks changed
     company: list[VisitId] = []  # the other tracks in this frame
     look: Look
     snapshot: bytes | None = None

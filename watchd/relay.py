@@ -38,7 +38,7 @@ class Relay:
                         self._last = event.seq
             with Store.open(self._state) as store:
                 while rows := history.read(store, self._last, PAGE):
-                    for self._last, _, body in rows:  # noqa: B020
+                    for self._last, _, body in rows:
                         self._on_event(Event.model_validate_json(body))
         except BrokenPipeError:
             self._on_closed()

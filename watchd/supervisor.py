@@ -4,11 +4,10 @@ import logging
 import os
 import signal
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
-from . import logs, paths, urls
+from . import logs, urls
 from .child import Orders
 from .config import Config
 from .errors import WatchdError

@@ -14,7 +14,7 @@ __all__ = ["look_at"]
 
 
 def look_at(detector: Detector, frame: Frame, face: Face) -> Look:
-    face = detector.refine(frame.luma, face)
+    face = detector.refine(frame.luma, face, passes=2)
     height, width = frame.luma.shape
     centre, reach = face.landmarks.mean(axis=0), 1.3 * max(face.box[2:])
     left, top = (np.clip(centre - reach, 0, (width - 2, height - 2)).astype(int) & ~1).tolist()

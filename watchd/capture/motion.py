@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-__all__ = ["Motion", "MotionSensor"]
+__all__ = ["Motion", "MotionSensor", "pattern_change"]
 
 _CELLS = 80  # along the longer side
 _CHANGE = 5  # grey levels in a cell
@@ -16,6 +16,12 @@ _SHAPE_CHANGE = 0.07
 class Motion(NamedTuple):
     changed: np.ndarray  # cells of uint8, 1 where the brightness changed
     moved: np.ndarray | None  # 1 where the pattern changed too, which light alone doesn't do
+
+
+def pattern_change(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """1 in the cells whose brightness changed unlike their neighbours'."""
+    ratio = cv2.LUT(after, _LOG) - cv2.LUT(before, _LOG)
+    return np.asarray(np.abs(ratio - cv2.blur(ratio, (7, 7))) > _SHAPE_CHANGE).view(np.uint8)
 
 
 class MotionSensor:
@@ -43,10 +49,7 @@ class MotionSensor:
             cv2.copyTo(cells, changed, self._reference)
         if count < 8:
             return Motion(changed, None)
-        ratio = _LOG[cells] - _LOG[self._previous]
-        ratio -= np.median(ratio)
-        moved = np.abs(ratio - cv2.blur(ratio, (7, 7))) > _SHAPE_CHANGE
-        return Motion(changed, moved.view(np.uint8) & changed)
+        return Motion(changed, pattern_change(self._previous, cells) & changed)
 
     def detail(self) -> float:
         """The contrast, in grey levels, of the strongest edges in the last frame."""

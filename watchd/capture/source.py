@@ -91,7 +91,9 @@ class Source:
         self.stream = self._container.streams.video[0]
         self._decoder = self.stream.codec_context
         self._check_size(self._decoder.width, self._decoder.height)
-        self._decoder.thread_count = 1
+        # A second thread holds a frame back, which only a file can afford.
+        self._decoder.thread_type = "FRAME"
+        self._decoder.thread_count = 2 if camera.kind == "file" else 1
         self._decoder.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
         self._live = camera.kind != "file"
         self._timed = not (self._live and self._container.format.name in _UNTIMED)

@@ -42,6 +42,7 @@ class Track:
     hits: int = 1
     weight: float = 0  # of the observations after the first
     breaks: int = 0  # links across a gap or a change of looks, for the recogniser to check
+    was_hidden: bool = False  # whether the last break was a gap
     moved: bool = False
 
     @property
@@ -69,6 +70,8 @@ class Track:
         reach = size * (0.3 + 0.9 * gap + (4 * min(gap, 0.3) if self.hits == 1 else 0))
         distance = miss / reach
         growth = abs(math.log(seen.size / size)) / (0.2 + 0.15 * gap)
+        if distance**2 + growth**2 > _WORST_COST:
+            return math.inf
         unlike = (1 - self.appearance.likeness(seen.appearance)) / 0.5
         colour = self.appearance.colour_gap(seen.appearance) / 0.2
         # The longer a face was hidden, the less its place says and the more its looks must.
@@ -80,7 +83,8 @@ class Track:
     def follow(self, position: float, seen: Observation) -> None:
         gap, last = max(position - self.seen, 1e-3), self.last
         changed = self.appearance.likeness(seen.appearance) < 0.6
-        self.breaks += gap > _BLINK or changed
+        if gap > _BLINK or changed:
+            self.breaks, self.was_hidden = self.breaks + 1, gap > _BLINK
         steps = (
             (seen.x - last.x) / seen.size,
             (seen.y - last.y) / seen.size,

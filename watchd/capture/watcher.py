@@ -72,7 +72,9 @@ class Watcher:
         if region:
             yield from self._follow(frame, self._detect(frame, *region), sparing)
         in_view = any(now - track.seen < 1 for track in self._reports)
-        yield from self._unexplained(self._activity.update(frame, motion.moved, in_view))
+        yield from self._unexplained(
+            self._activity.update(frame, self._motion.cells, motion.moved, in_view)
+        )
         if now >= self._lens_due:
             self._lens_due = now + 0.5
             self.lens.update(now, self._motion.detail())
@@ -154,10 +156,12 @@ class Watcher:
         if track.breaks != report.breaks:
             report = self._reports[track] = _Report(report.id, track.breaks, frame.time)
         pose = pose_quality(face.landmarks, face.uncertainty, self.shape)
-        eager = report.looks < (3 if sparing else _EAGER_LOOKS) and pose >= 0.75 * report.best_pose
+        # Near-equal looks are worth sending: the recogniser averages them, or checks one by another.
+        wanted, share = 3 if sparing else _EAGER_LOOKS, 0.75 if report.looks < 3 else 0.92
+        eager = report.looks < wanted and pose >= share * report.best_pose
         overdue = frame.position - report.offered_at >= 1
         if report.looks and (
-            frame.damaged or not (eager or overdue or pose > 1.2 * report.best_pose)
+            frame.damaged or not (eager or overdue or pose > 1.15 * report.best_pose)
         ):
             return
         look = look_at(self._detector, frame, face)
@@ -172,6 +176,7 @@ class Watcher:
             time=frame.time,
             track=report.id,
             stretch=report.breaks,
+            was_hidden=track.was_hidden,
             company=[
                 other.id
                 for beside, other in self._reports.items()

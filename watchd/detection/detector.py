@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 MIN_FACE_LIMIT = 10
 # Refinement averages the verifier over windows moved by these (x, y, log size, roll).
 _NUDGES = np.array(
-    [[0, 0, 0, 0], [1, 1, -1, 1], [-1, 1, 1, -1], [1, -1, -2, -1], [-1, -1, -1, 1], [0, 0, -2, 0]]
+    [[1, 1, -1, 1], [-1, -1, 0, -1], [0, 0, 0, 0], [1, -1, -2, -1], [-1, 1, 1, 1], [0, 0, -2, 0]]
 ) * np.array([0.02, 0.02, 0.04, 0.05])
 
 
@@ -104,17 +104,17 @@ class Detector:
         faces = (_face(window, *image.shape[:2]) for window in windows)
         return [face for face in faces if min(face.box[2:]) > 0]
 
-    def refine(self, image: np.ndarray, face: Face) -> Face:
+    def refine(self, image: np.ndarray, face: Face, passes: int = len(_NUDGES)) -> Face:
         """The face with steadier landmarks, for the few that get described."""
         reach = 1.5 * face.window[SIZE]
         left, top = (max(0, int(centre - reach)) for centre in face.window[:2])
         region = _checked(image)[
             top : int(face.window[Y] + reach), left : int(face.window[X] + reach)
         ]
-        windows = np.tile(face.moved(-left, -top).window, (len(_NUDGES), 1))
-        windows[:, :2] += _NUDGES[:, :2] * face.window[SIZE]
-        windows[:, SIZE] *= np.exp(_NUDGES[:, SIZE])
-        windows[:, ROLL] += _NUDGES[:, ROLL]
+        windows = np.tile(face.moved(-left, -top).window, (passes, 1))
+        windows[:, :2] += _NUDGES[:passes, :2] * face.window[SIZE]
+        windows[:, SIZE] *= np.exp(_NUDGES[:passes, SIZE])
+        windows[:, ROLL] += _NUDGES[:passes, ROLL]
         mean = self.cascade.look(build_pyramid(region), windows).mean(axis=0)
         landmarks = mean[LANDMARKS:UNCERTAINTY].reshape(5, 2) + np.array([left, top])
         return replace(face, landmarks=landmarks, uncertainty=float(mean[UNCERTAINTY]))

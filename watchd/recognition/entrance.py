@@ -23,7 +23,9 @@ __all__ = ["Entrance", "Means"]
 
 _HIDDEN_FOR = 3.5  # seconds after which a visit can't be taken up again
 _PATIENCE = 0.5  # seconds that a stretch may wait for a usable look
-_SAME_TRACK_RATE = 3e-3  # of different people taken for one, where the tracker agrees
+# The share of different people taken for one where the tracker agrees: after a gap, and without.
+_AFTER_GAP_RATE, _UNBROKEN_RATE = 3e-3, 0.1
+_TELLING = 0.2  # the quality of a look that can show that a track has changed hands
 _MOST_CALLS = 3  # of the describer for one message
 
 
@@ -56,6 +58,7 @@ class _Stretch:
     id: int | None  # None once its person has turned up on another track
     visit: _Visit  # its own until it is placed
     began: float = 0  # its position in the stream
+    was_hidden: bool = True
     placed: bool = False
     before: _Visit | None = None  # whom this track showed until now
 
@@ -78,7 +81,7 @@ class Entrance:
             )
             before = stretch and (stretch.visit if stretch.placed else stretch.before)
             stretch = self._stretches[sighting.track] = _Stretch(
-                sighting.stretch, visit, sighting.look.position, before=before
+                sighting.stretch, visit, sighting.look.position, sighting.was_hidden, before=before
             )
         stretch.visit.evidence.add(sighting.look)
         stretch.visit.seen = sighting.time
@@ -119,11 +122,13 @@ class Entrance:
 
     def _place(self, stretch: _Stretch, company: list[str], final: bool) -> Iterator[Record]:
         own, before = stretch.visit, stretch.before
-        if own.evidence.describable and not self._means.hurried:
+        # A lone or poor look after a break is mostly of the same person leaving the picture.
+        ready = own.evidence.waiting(_TELLING) >= 2 if before else own.evidence.waiting()
+        if ready and not self._means.hurried:
             own.evidence.describe(self._means.embed)
         elif not final and own.seen - own.started < _PATIENCE:
             return
-        earlier = self._same_person(own, before, company)
+        earlier = self._same_person(stretch, company)
         if earlier is None and before and before in self.visits:
             if before.evidence.descriptions and not own.evidence.descriptions:
                 before.seen = own.seen
@@ -147,7 +152,8 @@ class Entrance:
             self.visits.append(own)
             yield self._record(own, "visit.started", own.started, Verdict())
 
-    def _same_person(self, own: _Visit, before: _Visit | None, company: list[str]) -> _Visit | None:
+    def _same_person(self, stretch: _Stretch, company: list[str]) -> _Visit | None:
+        own = stretch.visit
         if not own.evidence.descriptions:
             return None
         vector, calibration = fuse(own.evidence.descriptions), self._means.gallery.calibration

@@ -16,7 +16,7 @@ Embed = Callable[[np.ndarray], np.ndarray]
 
 _WAITING, _KEPT = 10, 8  # looks and descriptions held
 _STACK = 5
-_SMALL_FACE = 90  # pixels; a larger one has detail that averaging would lose
+_SMALL_FACE = 70  # pixels wide; a larger face has detail that averaging would lose
 _SAME_POSE = 0.9  # correlation
 _BETTER = 1.5  # times the best quality described
 _SEEN_WELL = 0.5
@@ -69,9 +69,9 @@ class Evidence:
             :_KEPT
         ]
 
-    @property
-    def describable(self) -> bool:
-        return bool(self._waiting)
+    def waiting(self, quality: float = 0) -> int:
+        """How many looks of this quality have yet to be described."""
+        return sum(look.quality >= quality for look in self._waiting)
 
     def wants_more(self, verdict: Verdict, final: bool) -> bool:
         """Whether describing the best waiting look could change an unnamed verdict."""
@@ -81,7 +81,10 @@ class Evidence:
             return True
         seen, offered = self.descriptions[0].quality, self._waiting[0].quality
         if verdict.match.passes:  # only agreement is missing
-            return offered >= 0.7 * seen and (len(self.descriptions) < 4 or final or self._lingers)
+            if final or self._lingers:
+                return offered >= 0.6 * seen
+            fresh = self._waiting[0].position == self._latest or len(self.descriptions) == 1
+            return fresh and offered >= 0.75 * seen and len(self.descriptions) < 6
         if self._lingers:
             return offered >= 0.7 * seen
         if seen >= _SEEN_WELL and not verdict.match.within(2 * NEAR):

@@ -84,7 +84,7 @@ def extent(store: Store) -> Extent:
     return Extent(identity, since, last if first is None else first - 1, last)
 
 
-def read(store: Store, after: int, limit: int, only: Filter = Filter()) -> list[Row]:  # noqa: B008
+def read(store: Store, after: int, limit: int, only: Filter = Filter()) -> list[Row]:
     """The next events, in order."""
     clauses = {
         "seq > ?": after,

@@ -3,7 +3,7 @@
 import zlib
 from pathlib import Path
 
-__all__ = ["is_calibration_scene", "lfw_people"]
+__all__ = ["is_calibration_scene", "lfw_people", "studio_people"]
 
 
 def _bucket(name: str, buckets: int) -> int:
@@ -20,6 +20,15 @@ def lfw_people(folder: Path, *, held_out: bool) -> dict[str, list[Path]]:
         name: photos
         for name, photos in people.items()
         if photos and held_out == (_bucket(name, 10) < (7 if len(photos) == 1 else 2))
+    }
+
+
+def studio_people(folder: Path, *, held_out: bool) -> dict[str, list[Path]]:
+    """ORL or Yale B: odd-numbered people set thresholds, even-numbered ones are held out."""
+    return {
+        path.name: sorted(path.glob("*.png"))
+        for path in sorted(folder.iterdir())
+        if held_out == (path.name[-1] in "02468")
     }
 
 

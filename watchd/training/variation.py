@@ -58,12 +58,10 @@ def relight(image: np.ndarray, landmarks: np.ndarray, rng: np.random.Generator) 
     return np.asarray(lit.clip(0, 255).astype(np.uint8))
 
 
-def close_up(
-    image: np.ndarray, landmarks: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """In grey, cut tight round the face; and the landmarks in that picture."""
+def close_up(image: np.ndarray, landmarks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """In grey, cut tight round the face."""
     eye_gap = np.linalg.norm(landmarks[0] - landmarks[1])
-    room = eye_gap * rng.uniform(0.2, 0.6)
-    left, top = np.maximum(landmarks.min(axis=0) - room - (0, 0.1 * eye_gap), 0).astype(int)
-    right, bottom = (landmarks.max(axis=0) + room + (0, 0.1 * eye_gap)).astype(int)
-    return _grey(image[top:bottom, left:right]), landmarks - np.array([left, top])
+    room = eye_gap * (rng.uniform(0.25, 0.6) + np.array([0, 0.15]))
+    left, top = np.maximum(landmarks.min(axis=0) - room, 0).astype(int)
+    right, bottom = (landmarks.max(axis=0) + room).astype(int)
+    return _grey(image[top:bottom, left:right])
