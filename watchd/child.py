@@ -29,6 +29,7 @@ class Orders(BaseModel):
     config: Config
     state: Path
     gallery: Path | None = None  # for a trial: the state folder whose people it borrows
+    start: tuple[str, int] = ("", 0)  # the store and seq that a new integration starts from
     fetch: bool = True  # whether SFace may be downloaded
     log_level: int = logging.INFO
 
@@ -44,6 +45,9 @@ class Child:
         self._pipe, self._beat_due = int(sys.argv[1]), 0.0
         self._read_orders()
         logs.configure(self.orders.log_level)
+        threading.excepthook = lambda failure: logging.critical(
+            "unexpected error", exc_info=failure.exc_value
+        )
         threading.Thread(target=self._keep_reading, daemon=True).start()
 
     def _read_orders(self) -> None:

@@ -1,7 +1,11 @@
 """The error that users are meant to read."""
 
-__all__ = ["WatchdError"]
+__all__ = ["Missing", "WatchdError"]
 
 
 class WatchdError(Exception):
     """One line that names the cause and holds no secret. The CLI prints it with no traceback."""
+
+
+class Missing(WatchdError):
+    """What was asked for isn't there."""

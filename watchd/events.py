@@ -2,11 +2,20 @@
 
 import os
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, field_serializer
 
-__all__ = ["VERSION", "Box", "Event", "Reason", "StoredType", "iso_time", "new_visit_id"]
+__all__ = [
+    "TYPE_FILTERS",
+    "VERSION",
+    "Box",
+    "Event",
+    "Reason",
+    "StoredType",
+    "iso_time",
+    "new_visit_id",
+]
 
 VERSION = 1
 
@@ -24,6 +33,8 @@ StoredType = Literal[
     "person.merged",
     "person.forgotten",
 ]
+# A filter is a whole type, or the part before its dot.
+TYPE_FILTERS = ("visit", "motion", "camera", "person", *get_args(StoredType))
 Reason = Literal[
     "stranger", "uncertain", "too_small", "blurred", "too_dark", "turned_away", "nobody_enrolled"
 ]
@@ -49,6 +60,8 @@ class Event(BaseModel):
     box: Box | None = None
     position: float | None = None
     detail: str | None = None
+    zone: str | None = None
+    direction: str | None = None
 
     @field_serializer("time", when_used="json")
     def _milliseconds(self, time: datetime) -> str:

@@ -2,11 +2,14 @@
 
 import csv
 import io
+import json
 from collections.abc import Iterable
+
+from pydantic import BaseModel
 
 from .events import Event
 
-__all__ = ["EVENT_COLUMNS", "csv_line", "describe", "event_cells"]
+__all__ = ["EVENT_COLUMNS", "csv_lines", "csv_table", "describe", "event_cells"]
 
 EVENT_COLUMNS = (
     "seq",
@@ -20,23 +23,30 @@ EVENT_COLUMNS = (
     "reason",
     "position",
     "detail",
+    "zone",
+    "direction",
 )
 
 
-def csv_line(cells: Iterable[object]) -> str:
+def _cell(value: object) -> object:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
-    line = io.StringIO()
-    csv.writer(line).writerow(
-        f"'{cell}"
-        if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-        else cell
-        for cell in cells
-    )
-    return line.getvalue()
+    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if risky else value
 
 
-def event_cells(event: Event) -> list[object]:
-    fields = event.model_dump(mode="json")
+def csv_lines(rows: Iterable[Iterable[object]]) -> str:
+    lines = io.StringIO()
+    csv.writer(lines).writerows(map(_cell, row) for row in rows)
+    return lines.getvalue()
+
+
+def csv_table(model: type[BaseModel], rows: Iterable[BaseModel]) -> str:
+    return csv_lines([model.model_fields, *(vars(row).values() for row in rows)])
+
+
+def event_cells(body: bytes) -> list[object]:
+    """From an event's JSON."""
+    fields = json.loads(body)
     return [fields[column] for column in EVENT_COLUMNS]
 
 

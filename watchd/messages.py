@@ -1,25 +1,34 @@
-"""What a capture process tells the recogniser. Raw video never travels."""
+"""What a capture process and the recogniser tell each other. Raw video never travels."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
+from .config import Direction, Layout
+from .config.section import Name
 from .events import Box, Reason
 from .health import CameraHealth
-from .text import MAX_NAME
 
 __all__ = [
+    "BRIEFING",
+    "MAX_CLIP",
     "MAX_MESSAGE",
+    "Clip",
+    "ClipPart",
     "Departure",
     "Envelope",
     "Look",
+    "Marker",
     "Message",
+    "Preview",
     "Pulse",
     "Sighting",
     "Unexplained",
+    "Wishes",
 ]
 
 MAX_MESSAGE = 8 << 20  # bytes
+MAX_CLIP = 30 << 20
 
 VisitId = Annotated[str, Field(pattern=r"^[0-9A-Z]{26}$")]
 
@@ -42,7 +51,7 @@ class Look(_Model):
 
 
 class _FromCamera(_Model):
-    camera: str = Field(min_length=1, max_length=MAX_NAME)
+    camera: Name
     time: float = Field(ge=0, lt=1e11)
 
 
@@ -53,6 +62,8 @@ class Sighting(_FromCamera):
     was_hidden: bool = True  # before this stretch; otherwise only its looks changed
     company: list[VisitId] = []  # the other tracks in this frame
     look: Look
+    zone: Name | None = None
+    direction: Direction | None = None
     snapshot: bytes | None = None
 
 
@@ -79,7 +90,46 @@ class Pulse(_FromCamera):
     live: bool
 
 
-Message = Sighting | Departure | Unexplained | Pulse
+class Marker(_Model):
+    track: VisitId
+    box: tuple[float, float, float, float]  # in shares of the picture
+
+
+class Preview(_FromCamera):
+    kind: Literal["preview"] = "preview"
+    image: bytes
+    markers: list[Marker]
+
+
+class Clip(NamedTuple):
+    camera: str
+    started: float
+    ended: float
+    video: bytes  # MP4
+
+
+class ClipPart(_FromCamera):
+    """A clip goes in pieces, so that it never holds a visit up. `time` is its start."""
+
+    kind: Literal["clip"] = "clip"
+    ended: float = Field(ge=0, lt=1e11)
+    offset: int = Field(ge=0)
+    total: int = Field(le=MAX_CLIP)
+    data: bytes
+
+
+Message = Sighting | Departure | Unexplained | Pulse | Preview | ClipPart
+
+
+class Wishes(_Model):
+    """What the recogniser asks of a camera."""
+
+    layout: Layout = Layout()
+    preview: bool = False
+    clips: bool = False
+
+
+BRIEFING = TypeAdapter(dict[str, Wishes])  # by camera, in every acknowledgement
 
 
 class Envelope(_Model):

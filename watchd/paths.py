@@ -13,6 +13,7 @@ import platformdirs
 from .errors import WatchdError
 
 __all__ = [
+    "CONSOLE_ADDRESS",
     "SERVICE_CONFIG",
     "SERVICE_CREDENTIALS",
     "SERVICE_STATE",
@@ -31,6 +32,7 @@ __all__ = [
 SERVICE_CONFIG = Path("/etc/watchd/watchd.toml")
 SERVICE_CREDENTIALS = Path("/etc/watchd/credentials")
 SERVICE_STATE = Path("/var/lib/watchd")
+CONSOLE_ADDRESS = "console.url"  # in the state folder, written by the console
 _LONGEST_SOCKET_FOLDER = 80  # bytes; the kernel allows 107 with the socket's name
 
 

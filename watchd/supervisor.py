@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import logs, urls
+from . import logs, paths
 from .child import Orders
 from .config import Config
 from .errors import WatchdError
@@ -21,6 +21,7 @@ from .notify import notify
 from .relay import Relay
 from .store import history
 from .store.database import Store
+from .troubles import clear_troubles
 from .worker import Worker
 
 __all__ = ["Supervisor"]
@@ -29,14 +30,16 @@ log = logging.getLogger(__name__)
 
 _TICK = 0.05
 _DEATHS_AT_START = 5
-_RESTART_ONLY = ("feed", "workers", "detection")  # sections that a reload can't change
+_RESTART_ONLY = ("feed", "hub", "workers", "detection")  # sections that a reload can't change
 
 
 def _check(config: Config, state: Path) -> None:
-    for camera in config.cameras.values():
-        if camera.kind == "file" and not os.path.isfile(camera.url):
-            cause = "it is a folder" if os.path.isdir(camera.url) else "no such file"
-            raise WatchdError(f"{urls.public(camera.url)}: {cause}")
+    config.check_files()
+    for node, key in Keyring(state).clients("node").items():
+        if twice := config.cameras.keys() & key.cameras:
+            raise WatchdError(
+                f"the camera {min(twice)!r} is in the config and on the node {node!r}"
+            )
     if config.feed.beyond_loopback and not Keyring(state).clients("reader"):
         raise WatchdError(
             "feed.endpoint is beyond loopback, which needs CURVE and a listed client:"
@@ -61,6 +64,7 @@ class Supervisor:
             Worker("capture", "watchd.capture.process", orders)
             for _ in range(orders.config.workers)
         ]
+        self._helpers: dict[str, Worker] = {}  # the daemon runs on without these
         self._homes: dict[str, int] = {}  # which capture process has each camera
         self._stopping = self._reloading = False
         self._relay: Relay | None = None
@@ -72,7 +76,8 @@ class Supervisor:
     @property
     def _only_files(self) -> bool:
         cameras = self._orders.config.cameras.values()
-        return bool(cameras) and all(camera.kind == "file" for camera in cameras)
+        endless = self._orders.config.hub or any(camera.live for camera in cameras)
+        return bool(cameras) and not endless
 
     def stop(self) -> None:
         self._stopping = True
@@ -90,15 +95,24 @@ class Supervisor:
                 extent = history.extent(store)
             if self._on_event:
                 self._relay = Relay(self._orders.state, extent, self._on_event, self.stop)
-            self._hand_out(self._orders)
+            clear_troubles(self._orders.state)
+            (self._orders.state / paths.CONSOLE_ADDRESS).unlink(missing_ok=True)
+            self._hand_out(self._orders.config)
             try:
                 return self._supervise()
             finally:
                 self._shut_down()
 
-    def _hand_out(self, orders: Orders) -> None:
+    def _hand_out(self, config: Config) -> None:
         """A camera stays with its process, so that a reload disturbs no other."""
-        self._orders, cameras = orders, orders.config.cameras
+        with Store.open(self._orders.state) as store:
+            extent = history.extent(store)
+        before, cameras = self._orders.config, config.cameras
+        orders = self._orders = self._orders.model_copy(
+            update={"config": config, "start": (extent.store, extent.last)}
+        )
+        self._employ("console", config.console.enabled, config.console != before.console)
+        self._employ("integrations", bool(config.outlets), config.outlets != before.outlets)
         self._homes = {name: home for name, home in self._homes.items() if name in cameras}
         for name in cameras:
             if name not in self._homes:
@@ -110,6 +124,17 @@ class Supervisor:
             share = {name: camera for name, camera in cameras.items() if self._homes[name] == index}
             worker.order(orders.model_copy(update={"config": orders.config.with_cameras(share)}))
 
+    def _employ(self, name: str, wanted: bool, changed: bool) -> None:
+        """A helper whose settings have changed starts again."""
+        if changed and (old := self._helpers.pop(name, None)):
+            old.ask_to_stop()
+            old.wait(8)
+            clear_troubles(self._orders.state, name)
+        if wanted and name not in self._helpers:
+            self._helpers[name] = Worker(name, f"watchd.{name}.process", self._orders)
+        if wanted:
+            self._helpers[name].order(self._orders)
+
     def _supervise(self) -> bool:
         ready, report_due = False, 0.0
         while not self._stopping:
@@ -118,8 +143,11 @@ class Supervisor:
                 worker.tend(now)
                 if not worker.ever_ready and (worker.refused or worker.deaths >= _DEATHS_AT_START):
                     return False
+            for helper in self._helpers.values():
+                helper.tend(now)
             working = all(worker.heard_at and now - worker.heard_at < 3 for worker in self._workers)
-            if working and not ready:
+            tried = all(helper.ever_ready or helper.deaths for helper in self._helpers.values())
+            if working and tried and not ready:
                 ready = True
                 notify("READY=1")
                 log.info(
@@ -131,10 +159,11 @@ class Supervisor:
                 self._apply_reload()
             if (
                 working
+                and ready
                 and now >= report_due
                 and (status := fetch_status(self._endpoint, timeout=1))
             ):
-                report_due = now + (_TICK if self._only_files else 1)
+                report_due = now + (_TICK if self._only_files else 2)
                 notify("WATCHDOG=1", f"STATUS={status.summary()}")
                 if self._on_status:
                     self._on_status(status)
@@ -143,7 +172,7 @@ class Supervisor:
                     camera and camera.state == "finished" for camera in cameras
                 ):
                     return not any(camera and camera.detail for camera in cameras)
-            time.sleep(_TICK if self._only_files or not ready else 4 * _TICK)
+            time.sleep(_TICK if self._only_files or not ready else 5 * _TICK)
         return True
 
     def _apply_reload(self) -> None:
@@ -160,14 +189,14 @@ class Supervisor:
         except WatchdError as error:
             log.error("reload refused, the old config runs on: %s", error)
         else:
-            self._hand_out(self._orders.model_copy(update={"config": config}))
+            self._hand_out(config)
             log.info("config reloaded")
         notify("READY=1")
 
     def _shut_down(self) -> None:
         """Upstream first, so that open visits are ended, stored and delivered."""
         notify("STOPPING=1")
-        for group in (self._captures, [self._recogniser]):
+        for group in (self._captures, [self._recogniser], list(self._helpers.values())):
             for worker in group:
                 worker.ask_to_stop()
             for worker in group:

@@ -1,10 +1,12 @@
 """Names of people and cameras, which may be any printable text."""
 
+import hashlib
+import re
 import unicodedata
 
 from .errors import WatchdError
 
-__all__ = ["MAX_NAME", "clean_name", "name_key"]
+__all__ = ["MAX_NAME", "clean_name", "name_key", "slug"]
 
 MAX_NAME = 200
 
@@ -24,3 +26,12 @@ def clean_name(name: str) -> str:
 def name_key(name: str) -> str:
     """Names that differ only in case belong to one person."""
     return unicodedata.normalize("NFC", clean_name(name).casefold())
+
+
+def slug(name: str) -> str:
+    """ASCII that is safe in a topic or a path, and differs for different names."""
+    if re.fullmatch(r"[a-z0-9-]{1,40}", name):
+        return name
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
+    readable = re.sub(r"[^a-z0-9]+", "-", letters).strip("-")[:28]
+    return f"{readable or 'x'}_{hashlib.sha256(name.encode()).hexdigest()[:10]}"

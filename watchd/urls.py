@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from .errors import WatchdError
 
-__all__ = ["Kind", "check_source", "kind_of", "public", "secrets_in", "with_login"]
+__all__ = ["Kind", "check_source", "kind_of", "public", "secrets_in", "split_login", "with_login"]
 
 Kind = Literal["file", "device", "network"]
 _SCHEMES = ("rtsp", "rtsps", "http", "https")
@@ -24,7 +24,7 @@ def kind_of(source: str) -> Kind:
     return "network" if looks_like_url else "file"
 
 
-def _split_login(url: str) -> tuple[str, str, str]:
+def split_login(url: str) -> tuple[str, str, str]:
     """The URL without its login, the user and the password."""
     found = _LOGIN.match(url)
     if not found:
@@ -37,7 +37,7 @@ def public(source: str) -> str:
     """What may be shown. Some cameras take their password in the path or query, so both go."""
     if kind_of(source) != "network":
         return source
-    found = re.match(r"([\w+.-]+://)?(?:.*@)?([^/?#]*)", _split_login(source)[0], re.S)
+    found = re.match(r"([\w+.-]+://)?(?:.*@)?([^/?#]*)", split_login(source)[0], re.S)
     assert found
     return (
         (found[1] or "") + found[2] if "://" in source else source.rpartition("@")[2].split("/")[0]
@@ -47,7 +47,7 @@ def public(source: str) -> str:
 def secrets_in(source: str) -> set[str]:
     if kind_of(source) != "network":
         return set()
-    bare, _, password = _split_login(source)
+    bare, _, password = split_login(source)
     query = parse_qsl(bare.partition("?")[2])
     return {
         password,
@@ -61,7 +61,7 @@ def check_source(source: str) -> None:
     if kind_of(source) != "network":
         return
     try:
-        parts = urlsplit(_split_login(source)[0])
+        parts = urlsplit(split_login(source)[0])
         valid = bool(parts.hostname) and parts.port != 0
     except ValueError:
         valid = False
@@ -73,7 +73,7 @@ def check_source(source: str) -> None:
 
 def with_login(url: str, username: str | None, password: str | None) -> str:
     """The URL as FFmpeg needs it, with its login percent-encoded exactly once."""
-    bare, typed_user, typed_password = _split_login(url)
+    bare, typed_user, typed_password = split_login(url)
     scheme, _, rest = bare.partition("://")
     username, password = username or typed_user, password or typed_password
     login = (

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -62,7 +63,8 @@ class Worker:
         steady = self.heard_at is not None and (
             status < 0 or self.heard_at - self._started > _STEADY_AFTER
         )
-        self._delay = _FIRST_DELAY if steady else min(2 * self._delay, _LONGEST_DELAY)
+        longest = 1.0 if status == -signal.SIGKILL else _LONGEST_DELAY
+        self._delay = _FIRST_DELAY if steady else min(2 * self._delay, longest)
         self._start_at = now + self._delay
         self._release()
 

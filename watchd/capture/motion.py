@@ -5,6 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from .zones import ZoneMap
+
 __all__ = ["Motion", "MotionSensor", "pattern_change"]
 
 _CELLS = 80  # along the longer side
@@ -27,9 +29,10 @@ def pattern_change(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 class MotionSensor:
     def __init__(self) -> None:
         self._reference: np.ndarray | None = None
-        self._previous = self.cells = np.zeros((1, 1), np.uint8)
+        self.cells: np.ndarray = np.zeros((1, 1), np.uint8)
+        self._previous = self.cells
 
-    def sense(self, luma: np.ndarray) -> Motion:
+    def sense(self, luma: np.ndarray, zones: ZoneMap) -> Motion:
         scale = _CELLS / max(luma.shape)
         columns, rows = max(1, round(luma.shape[1] * scale)), max(1, round(luma.shape[0] * scale))
         # Sixteen samples a cell average the noise out without reading the whole frame.
@@ -39,11 +42,10 @@ class MotionSensor:
         self._previous, self.cells = self.cells, cells
         if self._reference is None or self._reference.shape != cells.shape:
             self._reference = cells.copy()
-            return Motion(np.ones_like(cells), None)
+            return Motion(zones.cells(cells.shape), None)
         # A cell keeps its reference until it changes, so the slowest movement adds up.
-        changed = cv2.threshold(cv2.absdiff(cells, self._reference), _CHANGE, 1, cv2.THRESH_BINARY)[
-            1
-        ]
+        difference = cv2.absdiff(cells, self._reference)
+        changed = zones.cells(cells.shape) & (difference > _CHANGE)
         count = cv2.countNonZero(changed)
         if count:
             cv2.copyTo(cells, changed, self._reference)

@@ -1,6 +1,7 @@
 """The capture process: a thread for each of its cameras."""
 
 import time
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -8,17 +9,19 @@ import cv2
 
 from watchd import paths
 from watchd.child import Child
-from watchd.config import Camera
+from watchd.config import Camera, Config
 from watchd.detection.detector import Detector
 
-from .camera import CameraThread
+from .camera import CameraThread, FileThread
+from .live_camera import LiveThread
 from .uplink import Uplink
 from .watcher import FOLLOWING_THRESHOLD
 
-__all__ = ["main"]
+__all__ = ["Crew", "main"]
 
 _HUNG_AFTER = 10.0
 _LAST_WORDS = 5.0  # seconds to deliver open visits when stopping
+_SMALLEST_SCOUTED = 16  # pixels; narrower faces are left to the large stream's keyframes
 
 
 @cache
@@ -28,41 +31,62 @@ def _detector(min_face: int, weights: Path | None) -> Detector:
     return detector
 
 
-def main(child: Child) -> None:
-    cv2.setNumThreads(1)
-    uplink = Uplink(paths.socket_address(child.orders.state, "capture"))
-    threads: dict[str, CameraThread] = {}
+class Crew:
+    """The cameras' threads, on this machine or on a node."""
 
-    def match_orders(cameras: dict[str, Camera]) -> None:
-        for name, thread in list(threads.items()):
-            if cameras.get(name) != thread.camera:
+    def __init__(self, uplink: Uplink) -> None:
+        cv2.setNumThreads(1)
+        self._uplink = uplink
+        self._threads: dict[str, CameraThread] = {}
+
+    def _dismiss(self, keep: Mapping[str, Camera]) -> None:
+        for name, thread in list(self._threads.items()):
+            if keep.get(name) != thread.camera:
                 thread.stop()
                 if not thread.is_alive():
-                    del threads[name]
-        for name, camera in cameras.items():
-            if name not in threads:
-                detector = _detector(camera.min_face, child.orders.config.detection.weights)
-                threads[name] = CameraThread(name, camera, detector, uplink)
-                threads[name].start()
+                    del self._threads[name]
 
-    while not child.stopping:
-        match_orders(child.orders.config.cameras)
-        if any(thread.crashed for thread in threads.values()):
+    def _new_thread(self, name: str, camera: Camera, weights: Path | None) -> CameraThread:
+        detector = scout = _detector(camera.min_face, weights)
+        if not camera.live:
+            return FileThread(name, camera, detector, self._uplink)
+        if camera.substream:
+            scout = _detector(max(_SMALLEST_SCOUTED, camera.min_face // 3), weights)
+        return LiveThread(name, camera, detector, scout, self._uplink)
+
+    def tend(self, config: Config, beat: Callable[[], None]) -> None:
+        """Match the config and deliver for a moment. Calls `beat` unless a thread is stuck."""
+        self._dismiss(config.cameras)
+        for name, camera in config.cameras.items():
+            if name not in self._threads:
+                self._threads[name] = self._new_thread(name, camera, config.detection.weights)
+                self._threads[name].start()
+        threads, now = self._threads.values(), time.monotonic()
+        if any(thread.crashed for thread in threads):
             raise RuntimeError("a camera's thread failed")
-        now = time.monotonic()
-        if all(
-            now - thread.progress_at < _HUNG_AFTER
-            for thread in threads.values()
-            if thread.is_alive()
-        ):
-            child.beat()
-        uplink.pump(0.2)
+        if all(now - thread.progress_at < _HUNG_AFTER for thread in threads if thread.is_alive()):
+            beat()
+        while time.monotonic() < now + 0.2:
+            self._uplink.pump(0.4)
 
-    deadline = time.monotonic() + _LAST_WORDS
-    match_orders({})
-    while (threads or not uplink.drained) and time.monotonic() < deadline:
-        uplink.pump(0.01)
-        match_orders({})
+    @property
+    def done(self) -> bool:
+        """Every camera has ended and everything is delivered."""
+        working = any(thread.is_alive() for thread in self._threads.values())
+        return not working and self._uplink.drained
+
+    def stop(self) -> None:
+        deadline = time.monotonic() + _LAST_WORDS
+        self._dismiss({})
+        while not self.done and time.monotonic() < deadline:
+            self._uplink.pump(0.01)
+
+
+def main(child: Child) -> None:
+    crew = Crew(Uplink(paths.socket_address(child.orders.state, "capture")))
+    while not child.stopping:
+        crew.tend(child.orders.config, child.beat)
+    crew.stop()
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import errno
 import time
 from collections.abc import Generator, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import av
@@ -14,10 +15,11 @@ from watchd.errors import WatchdError
 
 from .frame import Frame
 
-__all__ = ["MAX_FRAME_PIXELS", "Source", "SourceError", "read_file", "read_frames"]
+__all__ = ["MAX_FRAME_PIXELS", "Arrival", "Source", "SourceError", "read_file", "read_frames"]
 
 MAX_FRAME_PIXELS = 8192 * 4608
 _OPEN_TIMEOUT, _READ_TIMEOUT = 4.0, 2.5  # a read gives up after twice its figure
+_MOST_REORDERED = 32
 _UNTIMED = ("mpjpeg", "mjpeg", "jpeg_pipe")  # FFmpeg invents 25 frames a second for these
 _NETWORK_OPTIONS = {
     "rtsp_transport": "tcp",
@@ -70,6 +72,15 @@ def _open(camera: Camera) -> av.container.InputContainer:
     return av.open(url, container_options=options, timeout=timeout, metadata_errors="ignore")
 
 
+@dataclass(slots=True)
+class Arrival:
+    source: "Source"
+    packet: av.Packet  # type: ignore[type-arg]
+    at: float  # when it was read, on the monotonic clock
+    time: float  # since the epoch
+    position: float  # seconds into the stream
+
+
 class Source:
     """One connection. One thread may read packets while another decodes them."""
 
@@ -93,15 +104,18 @@ class Source:
         self._check_size(self._decoder.width, self._decoder.height)
         # A second thread holds a frame back, which only a file can afford.
         self._decoder.thread_type = "FRAME"
-        self._decoder.thread_count = 2 if camera.kind == "file" else 1
+        self._decoder.thread_count = 1 if camera.live else 2
         self._decoder.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
-        self._live = camera.kind != "file"
-        self._timed = not (self._live and self._container.format.name in _UNTIMED)
+        self.codec = self._decoder.codec.canonical_name
+        self._live = camera.live
+        self._timed = camera.kind == "file" or self._container.format.name not in _UNTIMED
         self._frame_gap = 1 / float(self.stream.average_rate or 25)
         self.duration = (self._container.duration or 0) / av.time_base
         self._opened = time.time()
-        self._position = 0.0
+        self._tick = float(self.stream.time_base or 0) if self._timed else 0.0
+        self._position = self._shown = 0.0
         self._last: tuple[float | None, float] | None = None  # the last timestamp and arrival
+        self._decoding: dict[int | None, float] = {}  # the positions of packets, by timestamp
         self._damaged = False
 
     def _check_size(self, width: int, height: int) -> None:
@@ -114,48 +128,67 @@ class Source:
     def close(self) -> None:
         self._container.close()
 
-    def packets(self) -> Iterator[av.Packet]:  # type: ignore[type-arg]
+    def arrivals(self) -> Iterator[Arrival]:
+        """Every packet. The last is empty, and flushes the decoder."""
         failure = None
         try:
-            yield from self._container.demux(self.stream)
+            for packet in self._looped() if self._camera.loop else self._demux():
+                at = time.monotonic()
+                self._advance(packet, at)
+                when = time.time() if self._live else self._opened + self._position
+                yield Arrival(self, packet, at, when, self._position)
         except (av.FFmpegError, OSError) as error:
             failure = _explain(error, self._camera)
         if failure:
             raise failure
 
-    def decode(self, packet: av.Packet, arrival: float = 0) -> Iterator[Frame]:  # type: ignore[type-arg]
-        """`arrival` is when a live packet was read, on the monotonic clock."""
+    def _demux(self) -> Iterator[av.Packet]:  # type: ignore[type-arg]
+        return self._container.demux(self.stream)
+
+    def _looped(self) -> Iterator[av.Packet]:  # type: ignore[type-arg]
+        """A file at its own pace, over and over."""
+        due, played = time.monotonic(), True
+        while played:
+            played = False
+            for packet in self._demux():
+                if packet.size:
+                    time.sleep(max(0.0, due - time.monotonic()))
+                    due, played = due + self._frame_gap, True
+                    yield packet
+            self._container.seek(0)
+
+    def _advance(self, packet: av.Packet, at: float) -> None:  # type: ignore[type-arg]
+        """Follow the stream's timestamps, but not where they are missing, or jump."""
+        stamp = packet.pts * self._tick if self._tick and packet.pts is not None else None
+        if self._last:
+            last_stamp, last_at = self._last
+            elapsed = at - last_at if self._live else self._frame_gap
+            step = 0 if stamp is None or last_stamp is None else stamp - last_stamp
+            # Frames that are sent out of order step back a little.
+            sound = step and -1 < step < (elapsed + 2 if self._live else 3600)
+            self._position += step if sound else elapsed
+        self._last = stamp, at
+
+    def decode(self, arrival: Arrival, after_gap: bool = False) -> list[Frame]:
+        if after_gap:
+            self._decoder.flush_buffers()
+        if len(self._decoding) > _MOST_REORDERED:
+            del self._decoding[next(iter(self._decoding))]
+        if arrival.packet.pts is not None:
+            self._decoding[arrival.packet.pts] = arrival.position
         try:
-            pictures = self._decoder.decode(packet)
+            pictures = self._decoder.decode(arrival.packet)
         except av.FFmpegError:
             self._damaged = True
-            return
+            return []
+        frames = []
         for picture in pictures:
             # Damage spreads to every frame up to the next keyframe.
             self._damaged = picture.is_corrupt or (self._damaged and not picture.key_frame)
-            self._advance(picture, arrival)
-            when = (
-                time.time() - (time.monotonic() - arrival)
-                if self._live
-                else self._opened + self._position
-            )
-            yield Frame(picture, self._position, when, self._damaged)
-
-    def _advance(self, picture: av.VideoFrame, arrival: float) -> None:
-        """Follow the stream's timestamps, but not where they are missing, or jump."""
-        stamp = None
-        if self._timed and picture.pts is not None and self.stream.time_base:
-            stamp = float(picture.pts * self.stream.time_base)
-        if self._last:
-            last_stamp, last_arrival = self._last
-            elapsed = arrival - last_arrival if self._live else self._frame_gap
-            step = -1 if stamp is None or last_stamp is None else stamp - last_stamp
-            self._position += step if 0 < step < (elapsed + 2 if self._live else 3600) else elapsed
-        self._last = stamp, arrival
-
-    def frames(self) -> Iterator[Frame]:
-        for packet in self.packets():
-            yield from self.decode(packet, time.monotonic())
+            self._shown = max(self._shown, self._decoding.pop(picture.pts, arrival.position))
+            when = arrival.time + self._shown - arrival.position
+            frames.append(Frame(picture, self._shown, when, self._damaged))
+        return frames
 
 
 def read_frames(camera: Camera) -> Generator[Frame, None, None]:
@@ -163,7 +196,8 @@ def read_frames(camera: Camera) -> Generator[Frame, None, None]:
     try:
         source = Source(camera)
         try:
-            yield from source.frames()
+            for arrival in source.arrivals():
+                yield from source.decode(arrival)
         finally:
             source.close()
     except SourceError as error:

@@ -123,7 +123,7 @@ class Tracker:
             ]
         ).reshape(len(self.tracks), len(observations))
         found: dict[Track, int] = {}
-        # Cheapest pair first: unlike a best total, this never spoils a sure link to save a poor one.
+        # Cheapest pair first: unlike a best total, it spoils no sure link to save a poor one.
         for pair in np.argsort(costs, axis=None, kind="stable").tolist():
             row, column = divmod(pair, len(observations))
             if costs[row, column] > _WORST_COST:

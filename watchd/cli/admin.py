@@ -13,7 +13,9 @@ from .common import ConfigFile, complain, say
 __all__ = ["backup", "doctor", "init", "keys", "restore", "service"]
 
 service = typer.Typer(help="Set watchd up under systemd.", no_args_is_help=True)
-keys = typer.Typer(help="Keys for reading the feed from other machines.", no_args_is_help=True)
+keys = typer.Typer(
+    help="Keys for other machines: readers of the feed, and nodes.", no_args_is_help=True
+)
 
 
 def init(config_file: ConfigFile = None) -> None:
@@ -28,13 +30,11 @@ def init(config_file: ConfigFile = None) -> None:
         "Camera address (such as rtsp://192.168.1.20/stream1, or /dev/video0)"
     ).strip()
     ((name, camera),) = cameras_from([url]).items()
-    if camera.kind == "network" and not urls.secrets_in(url):
-        if username := typer.prompt("Username (empty for none)", "", show_default=False):
-            password = typer.prompt(
-                "Password", "", hide_input=sys.stdin.isatty(), show_default=False
-            )
-            camera = camera.model_copy(update={"username": username, "password": password})
-            logs.hide([password])
+    ask = camera.kind == "network" and not urls.secrets_in(url)
+    if ask and (username := typer.prompt("Username (empty for none)", "", show_default=False)):
+        password = typer.prompt("Password", "", hide_input=sys.stdin.isatty(), show_default=False)
+        camera = camera.model_copy(update={"username": username, "password": password})
+        logs.hide([password])
     say("Trying it...")
     try:
         say(f"It works: {try_camera(camera)}.")
@@ -45,12 +45,10 @@ def init(config_file: ConfigFile = None) -> None:
     add_camera(
         path, typer.prompt("A name for it", "front-door" if not path.exists() else name), camera
     )
-    start = (
-        "sudo systemctl reload-or-restart watchd" if path == paths.SERVICE_CONFIG else "watchd run"
-    )
-    say(
-        f"Wrote {path}. Start watching with: {start}{f' --config {path}' if config_file and 'run' in start else ''}"
-    )
+    start = f"watchd run --config {path}" if config_file else "watchd run"
+    if path == paths.SERVICE_CONFIG:
+        start = "sudo systemctl reload-or-restart watchd"
+    say(f"Wrote {path}. Start watching with: {start}")
 
 
 def doctor(config_file: ConfigFile = None) -> None:
@@ -107,13 +105,19 @@ def install(
 
 @keys.command()
 def add(
-    name: str, file: Annotated[Path, typer.Argument(help="The new key file, for the client.")]
+    name: str,
+    file: Annotated[Path, typer.Argument(help="The new key file, for the client.")],
+    cameras: Annotated[
+        list[str] | None,
+        typer.Option("--camera", help="Make it a node's key, for this camera. Repeat for more."),
+    ] = None,
 ) -> None:
-    """Let a client in."""
+    """Let a reader of the feed in, or a node."""
     from watchd.feed.keys import Keyring
 
-    Keyring(paths.make_private_folder(paths.state_dir())).add(name, "reader", file)
-    say(f"Wrote {file}. Move it to the client, and pass it to watchd.subscribe as `key`.")
+    Keyring(paths.make_private_folder(paths.state_dir())).add(name, file, cameras or ())
+    use = "`watchd capture --key`" if cameras else "watchd.subscribe as `key`"
+    say(f"Wrote {file}. Move it to the other machine, and pass it to {use}.")
 
 
 @keys.command("list")
@@ -122,7 +126,7 @@ def list_keys() -> None:
     from watchd.feed.keys import Keyring
 
     for name, client in Keyring(paths.make_private_folder(paths.state_dir())).clients().items():
-        say(f"{name}  {client.role}  {client.public}")
+        say(f"{name}  {client.role}  {', '.join(client.cameras)}".rstrip())
 
 
 @keys.command()

@@ -11,7 +11,7 @@ import typer
 from watchd import __version__, logs
 from watchd.errors import WatchdError
 
-from . import admin, daemon, feed, gallery, images, training
+from . import admin, console, daemon, feed, gallery, images, training
 from .common import complain, say
 
 __all__ = ["app", "main"]
@@ -26,6 +26,7 @@ app = typer.Typer(
 for command in (
     daemon.demo,
     daemon.run,
+    daemon.capture,
     gallery.enrol,
     gallery.people,
     gallery.rename,
@@ -37,6 +38,7 @@ for command in (
     feed.events,
     feed.status,
     feed.snapshot,
+    console.report,
     admin.init,
     admin.doctor,
     admin.backup,
@@ -45,6 +47,7 @@ for command in (
 ):
     app.command()(command)
 app.command("enroll", hidden=True)(gallery.enrol)
+app.add_typer(console.console, name="console")
 app.add_typer(admin.service, name="service")
 app.add_typer(admin.keys, name="keys")
 

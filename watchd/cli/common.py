@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
-__all__ = ["ConfigFile", "Json", "complain", "emit", "say"]
+__all__ = ["ConfigFile", "Csv", "Json", "complain", "emit", "say"]
 
 ConfigFile = Annotated[Path | None, typer.Option("--config", "-c", help="The TOML config.")]
+Csv = Annotated[bool, typer.Option("--csv", help="Print CSV that is safe in a spreadsheet.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 
 # A file's name may hold anything, and a terminal would obey it.

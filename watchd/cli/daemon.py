@@ -19,17 +19,30 @@ from .common import ConfigFile, Json, complain, say
 if TYPE_CHECKING:
     from watchd.health import Status
 
-__all__ = ["demo", "hide_arguments", "run"]
+__all__ = ["capture", "demo", "hide_arguments", "run"]
+
+
+Sources = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[SOURCE]...", help="A file, URL, device or device number."),
+]
 
 
 def demo(
     picture: Annotated[Path, typer.Option(help="Where to save the annotated picture.")] = Path(
         "watchd-demo.jpg"
     ),
+    console: Annotated[
+        bool, typer.Option("--console", help="Loop the clip and serve the web console.")
+    ] = False,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The console's port.")] = 8570,
 ) -> None:
     """Run the real daemon on a rendered clip. Needs no camera, config or network."""
-    from watchd.demo.show import run_demo
+    from watchd.demo.show import run_console_demo, run_demo
 
+    if console:
+        run_console_demo(port, say)
+        return
     if not os.access(picture.absolute().parent, os.W_OK):
         picture = Path(tempfile.mkdtemp(prefix="watchd-"), picture.name)
     run_demo(picture.with_suffix(".png" if picture.suffix == ".png" else ".jpg"), say)
@@ -59,10 +72,7 @@ class _FileProgress:
 
 
 def run(
-    sources: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[SOURCE]...", help="A file, URL, device or device number."),
-    ] = None,
+    sources: Sources = None,
     config_file: ConfigFile = None,
     json: Json = False,
     debug: Annotated[bool, typer.Option("--debug", help="Log more.")] = False,
@@ -97,7 +107,7 @@ def run(
             say(describe(event))
 
     config, state, trial = load(), paths.state_dir(), kinds == {True}
-    if not config.cameras and config_file is None:
+    if not (config.cameras or config.hub or config_file):
         raise WatchdError(
             "no camera: give a source, as in `watchd run rtsp://...`, or run `watchd init`"
         )
@@ -117,3 +127,19 @@ def run(
         )
         if not supervisor.run():
             raise typer.Exit(1)
+
+
+def capture(
+    to: Annotated[str, typer.Option(help="The hub's endpoint, such as tcp://hub:5572.")],
+    key: Annotated[Path, typer.Option(help="A key from `watchd keys add --camera` on the hub.")],
+    config_file: ConfigFile = None,
+) -> None:
+    """Watch the config's cameras, and send their faces to a hub on another machine."""
+    from watchd.capture.node import run_node
+    from watchd.config import load_config
+
+    config = load_config(config_file)
+    if not config.cameras:
+        raise WatchdError("no camera: run `watchd init`, or give a --config")
+    config.check_files()
+    run_node(config, to, key)

@@ -12,7 +12,7 @@ import typer
 from watchd import paths
 from watchd.errors import WatchdError
 
-from .common import Json, complain, say
+from .common import Csv, Json, complain, say
 
 __all__ = ["events", "snapshot", "status"]
 
@@ -50,23 +50,18 @@ def events(
     ] = None,
     until: Annotated[str | None, typer.Option(help="Likewise.")] = None,
     json: Json = False,
-    csv: Annotated[
-        bool, typer.Option("--csv", help="Print CSV that is safe in a spreadsheet.")
-    ] = False,
+    csv: Csv = False,
 ) -> None:
     """Print stored events, and follow new ones."""
-    from typing import get_args
-
     from watchd import export
-    from watchd.events import Event, StoredType
+    from watchd.events import TYPE_FILTERS, Event
     from watchd.feed.protocol import PAGE
     from watchd.store import history
     from watchd.store.database import Store
     from watchd.text import clean_name
 
-    types = get_args(StoredType)
-    if kind is not None and not any(kind in (known, known.split(".")[0]) for known in types):
-        raise WatchdError(f"no event has the type {kind!r}; they are {', '.join(types)}")
+    if kind is not None and kind not in TYPE_FILTERS:
+        raise WatchdError(f"no event has the type {kind!r}; they are {', '.join(TYPE_FILTERS)}")
     only = history.Filter(
         camera and clean_name(camera), person, kind, _moment(since), _moment(until)
     )
@@ -75,7 +70,7 @@ def events(
         if json:
             sys.stdout.buffer.write(body + b"\n")
         elif csv:
-            sys.stdout.write(export.csv_line(export.event_cells(Event.model_validate_json(body))))
+            sys.stdout.write(export.csv_lines([export.event_cells(body)]))
         else:
             print(export.describe(Event.model_validate_json(body)))
 
@@ -91,14 +86,12 @@ def events(
     with Store.open() as store:
         extent = history.extent(store)
         if csv and not json:
-            sys.stdout.write(export.csv_line(export.EVENT_COLUMNS))
+            sys.stdout.write(export.csv_lines([export.EVENT_COLUMNS]))
         place = after or 0
         if after is None and follow and since is None:
             place = max(0, extent.last - _RECENT)
         elif place > extent.last:
-            complain(
-                f"this store ends at event {extent.last}: it is new or was restored, so numbers have changed"
-            )
+            complain(f"this store ends at event {extent.last}: it is new, or was restored")
             place = extent.since
         elif 0 < place < extent.expired:
             complain(f"events {place + 1} to {extent.expired} have expired")
@@ -132,15 +125,19 @@ def status(json: Json = False) -> None:
         say(f"watchd is not running on {state}")
     else:
         say(f"watchd is running: {report.summary()}")
-        say(
-            f"describer {report.describer or 'loading'}, last event {report.seq}, {report.open_visits} visits open"
-        )
+        describer = report.describer or "loading"
+        say(f"describer {describer}, last event {report.seq}, {report.open_visits} visits open")
+        for node, heard in report.nodes.items():
+            say(f"  node {node}: {'online' if heard else 'offline'}")
         for name, camera in report.cameras.items():
-            size = f", {camera.size[0]}x{camera.size[1]}" if camera.size else ""
-            detail = f" ({camera.detail})" if camera.detail else ""
-            say(
-                f"  {name}: {camera.state}{detail}{size}, {camera.frames} frames, {camera.dropped} dropped"
+            facts = (
+                camera.state + (f" ({camera.detail})" if camera.detail else ""),
+                camera.node and f"on {camera.node}",
+                camera.size and "{}x{}".format(*camera.size),
+                f"{camera.frames} frames, {camera.dropped} dropped",
+                camera.substream and f"no substream ({camera.substream})",
             )
+            say(f"  {name}: {', '.join(fact for fact in facts if fact)}")
         for trouble in report.degraded.values():
             say(f"degraded: {trouble}")
     if not running:

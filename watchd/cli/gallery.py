@@ -58,7 +58,8 @@ def enrol(
         enrolled = added = 0
         for outcome in outcomes:
             for source, reason in outcome.rejected:
-                complain(f"rejected {source}: {reason}")
+                override = " (--force overrides)" if " look" in reason else ""
+                complain(f"rejected {source}: {reason}{override}")
             if outcome.added or outcome.known:
                 known = f", {outcome.known} already enrolled" if outcome.known else ""
                 say(f"{outcome.name}: {_photos(outcome.added)} added{known}")

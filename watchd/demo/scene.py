@@ -40,7 +40,7 @@ class Walker:
         height, width = self.portrait.shape[:2]
         zoom = face / (_FACE_SHARE * width)
         place = np.array([[zoom, 0, x - zoom * width / 2], [0, zoom, y - zoom * height / 2]])
-        rows, columns = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]  # type: ignore[misc]
+        rows, columns = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
         oval = np.clip((1 - np.hypot(rows, 1.15 * columns)) * 8, 0, 1).astype(np.float32)
         smooth = cv2.GaussianBlur(self.portrait, (0, 0), max(0.3, 0.4 / zoom))
         head, cover = (cv2.warpAffine(part, place, image.shape[1::-1]) for part in (smooth, oval))
@@ -49,7 +49,7 @@ class Walker:
 
 def _hallway() -> np.ndarray:
     shade = np.linspace(1.05, 0.8, _HEIGHT)[:, None, None]
-    image = (np.full((_HEIGHT, _WIDTH, 3), (176, 186, 192)) * shade).astype(np.uint8)
+    image: np.ndarray = (np.full((_HEIGHT, _WIDTH, 3), (176, 186, 192)) * shade).astype(np.uint8)
     floor = np.array([[0, 360], [150, 270], [490, 270], [640, 360]])
     cv2.fillPoly(image, [floor], (96, 108, 122), cv2.LINE_AA)
     cv2.rectangle(image, (232, 48), (408, 270), (70, 84, 104), -1)
@@ -67,10 +67,10 @@ def render(walkers: Sequence[Walker], seconds: float) -> Iterator[tuple[float, n
         yield position, image
 
 
-def two_visitors() -> Iterator[tuple[float, np.ndarray]]:
+def two_visitors(seconds: float = 6) -> Iterator[tuple[float, np.ndarray]]:
     enrolled, stranger = (np.asarray(cv2.imread(str(path))) for path in (ENROLLED, STRANGER))
     walkers = [
         Walker(stranger, 2.0, 5.2, (350, 480), (58, 40, 34)),
         Walker(enrolled, 0.6, 3.8, (290, 160), (50, 110, 215)),
     ]
-    return render(walkers, 6)
+    return render(walkers, seconds)

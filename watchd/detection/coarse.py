@@ -21,7 +21,7 @@ def level_steps(height: int, width: int, min_face: float) -> np.ndarray:
     """Source pixels a level pixel: from `min_face` wide to a face that overfills the image."""
     first = min_face / 10
     levels = int(np.floor(2 * np.log2(1.9 * min(height, width) / (FACE * first)))) + 1
-    return first * np.sqrt(2.0) ** np.arange(max(0, levels))
+    return np.asarray(first * np.sqrt(2.0) ** np.arange(max(0, levels)))
 
 
 @kernel

@@ -4,6 +4,7 @@ A window is a row of (centre x, centre y, size, roll). Coordinates put a pixel's
 whole numbers. A face's size is the square root of its box's area.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -36,7 +37,7 @@ def build_pyramid(image: np.ndarray) -> Pyramid:
         cv2.cvtColor(image, cv2.COLOR_BGR2GRAY, dst=views[0])
     else:
         views[0][:] = image
-    for larger, smaller in zip(views, views[1:], strict=False):
+    for larger, smaller in pairwise(views):
         _halve(larger, smaller)
     return Pyramid(pixels, np.array(octaves, np.int64))
 

@@ -1,6 +1,7 @@
 """Checks portraits against each other and against the gallery, and stores those that pass."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,6 +9,7 @@ import cv2
 import numpy as np
 
 from watchd.config import Recognition
+from watchd.errors import Missing
 from watchd.recognition.background import unit
 from watchd.recognition.describer import Choice, choose_describer, decode_crop
 from watchd.recognition.gallery import Gallery
@@ -81,7 +83,7 @@ class Enroller:
         with self.store.transaction():
             for portrait, vector, objection in zip(fresh, vectors, objections, strict=True):
                 if objection:
-                    outcome.rejected.append((portrait.source, f"{objection} (--force overrides)"))
+                    outcome.rejected.append((portrait.source, objection))
                 elif not self.is_enrolled(portrait.digest, portrait.source, outcome):
                     crop = cv2.imencode(".png", portrait.crop)[1].tobytes()
                     photo = people.add_photo(
@@ -118,11 +120,23 @@ class Enroller:
             return people.name_of(self.store, match.best.person_id)
         return None
 
+    def withdraw_visit(self, visit: str, unless: str | None = None) -> None:
+        """Take a visit's face out of the gallery, if it is there under an id other than this."""
+        with suppress(Missing):
+            digest = digest_of(visits.picture(self.store, visit, "face"))
+            if people.owner_of(self.store, digest) != unless:
+                people.disown(self.store, digest)
+
     def from_visit(self, name: str, visit: str) -> Outcome:
-        """Enrol a past visit's best face, and correct the visit."""
-        outcome = Outcome(clean_name(name))
-        face = visits.picture(self.store, visit, "face")
-        self.add([Portrait(decode_crop(face), digest_of(face), f"visit {visit}")], outcome)
-        if not outcome.rejected:
-            visits.correct(self.store, visit, people.require(self.store, name))
+        """Enrol a past visit's best face. A known name corrects the visit even if that fails."""
+        outcome, source = Outcome(clean_name(name)), f"visit {visit}"
+        visits.require(self.store, visit)
+        self.withdraw_visit(visit, unless=people.find(self.store, name))
+        try:
+            face = visits.picture(self.store, visit, "face")
+            self.add([Portrait(decode_crop(face), digest_of(face), source)], outcome)
+        except Missing:
+            outcome.rejected.append((source, "no picture of its face is kept"))
+        if person_id := people.find(self.store, name):
+            visits.correct(self.store, visit, person_id)
         return outcome

@@ -1,5 +1,7 @@
 """Binding sockets, under CURVE with listed keys where they face the network."""
 
+import time
+
 import zmq
 from zmq.auth.thread import ThreadAuthenticator
 
@@ -11,11 +13,15 @@ __all__ = ["Guard", "bind"]
 
 
 def bind(socket: zmq.Socket[bytes], endpoint: str) -> None:
-    try:
-        socket.ipv6 = "[" in endpoint
-        socket.bind(endpoint)
-    except zmq.ZMQError as error:
-        raise WatchdError(f"can't listen on {endpoint}: {zmq.strerror(error.errno or 0)}") from None
+    socket.ipv6 = "[" in endpoint
+    for patience in (0.05, 0.15, 0.5, 0):  # ZeroMQ frees a closed socket's port in the background
+        try:
+            socket.bind(endpoint)
+            return
+        except zmq.ZMQError as error:
+            cause = zmq.strerror(error.errno or 0)
+            time.sleep(patience)
+    raise WatchdError(f"can't listen on {endpoint}: {cause}")
 
 
 class Guard:

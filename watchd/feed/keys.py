@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +21,7 @@ Role = Literal["reader", "node"]
 class Client(BaseModel):
     public: str
     role: Role
+    cameras: list[str] = []  # that a node may speak for
 
 
 class _Ring(BaseModel):
@@ -46,22 +48,32 @@ class Keyring:
 
     @property
     def secret(self) -> bytes:
-        return self._read().secret.encode()
+        """Made on first use and kept, so that keys added later fit a socket already open."""
+        with paths.locked(self._path.parent):
+            ring = self._read()
+            if not self._path.exists():
+                paths.write_private(self._path, ring.model_dump_json().encode())
+        return ring.secret.encode()
 
     def clients(self, role: Role | None = None) -> dict[str, Client]:
         clients = self._read().clients
         return {name: client for name, client in clients.items() if role in (None, client.role)}
 
-    def add(self, name: str, role: Role, key_file: Path) -> None:
-        """List a new client and write the file that it needs. The daemon keeps no copy."""
-        name = clean_name(name)
+    def add(self, name: str, key_file: Path, cameras: Sequence[str] = ()) -> None:
+        """List a reader, or with `cameras` a node, and write its file. The daemon keeps no copy."""
+        name, cameras = clean_name(name), [clean_name(camera) for camera in cameras]
         with paths.locked(self._path.parent):
             ring, pair = self._read(), _new_pair()
             if name in ring.clients:
                 raise WatchdError(f"there is a key named {name!r} already")
+            for other, client in ring.clients.items():
+                if taken := set(cameras) & set(client.cameras):
+                    raise WatchdError(f"the camera {min(taken)!r} belongs to the node {other!r}")
             with open(os.open(key_file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
                 json.dump({**pair, "server": ring.public}, file)
-            ring.clients[name] = Client(public=pair["public"], role=role)
+            ring.clients[name] = Client(
+                public=pair["public"], role="node" if cameras else "reader", cameras=cameras
+            )
             paths.write_private(self._path, ring.model_dump_json().encode())
 
     def remove(self, name: str) -> None:

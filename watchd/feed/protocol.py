@@ -16,7 +16,7 @@ PAGE = 2000  # events
 
 class Request(BaseModel):
     type: Literal["replay", "status"]
-    after: int | None = Field(None, ge=0, lt=1 << 63)  # None asks only where the log ends
+    after: int | None = Field(default=None, ge=0, lt=1 << 63)  # None asks where the log ends
     id: int = 0  # comes back in the reply
 
 

@@ -22,7 +22,7 @@ from .protocol import MAX_REQUEST, PAGE, Page, Request, local_endpoint, request_
 __all__ = ["FeedServer"]
 
 _HEARTBEAT = 1.0
-_LOOK_EVERY = 100  # ms; other processes add events too, such as `person.enrolled`
+_LOOK_EVERY = 250  # ms; other processes add events too, such as `person.enrolled`
 
 
 class FeedServer(threading.Thread):
@@ -136,5 +136,4 @@ class FeedServer(threading.Thread):
         if self._guard and self._endpoint and self._guard.key_was_removed():
             for socket in self._pairs.pop():
                 socket.close()
-            time.sleep(0.2)  # ZeroMQ frees the ports in the background
             self._pairs.append(self._listen(self._endpoint, self._guard.socket))

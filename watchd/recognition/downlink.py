@@ -1,13 +1,14 @@
 """Receives what capture processes send: each message once and in order."""
 
 import logging
+import time
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import zmq
 
-from watchd.feed.guard import bind
+from watchd.feed.guard import Guard, bind
 from watchd.messages import MAX_MESSAGE, Envelope, Message
 
 __all__ = ["Downlink"]
@@ -22,39 +23,59 @@ _BATCH = 16
 class _Session:
     address: bytes
     wanted: int
+    heard_at: float = 0
 
 
 class Downlink:
-    def __init__(self, socket: zmq.Socket[bytes], endpoint: str) -> None:
-        self.socket = socket
-        socket.maxmsgsize, socket.rcvhwm, socket.linger = MAX_MESSAGE, 64, 200
-        bind(socket, endpoint)
-        self._sessions: OrderedDict[str, _Session] = OrderedDict()
-        self._owed: set[str] = set()
+    """With a guard it serves nodes, which are known by the name of their key."""
 
-    def receive(self) -> Iterator[Message]:
-        """Some of the messages that are waiting."""
+    def __init__(self, endpoint: str, guard: Guard | None = None) -> None:
+        self._endpoint, self._guard = endpoint, guard
+        self._sessions: OrderedDict[tuple[str | None, str], _Session] = OrderedDict()
+        self._owed: set[tuple[str | None, str]] = set()
+        self._listen()
+
+    def _listen(self) -> None:
+        socket = self.socket = (self._guard or zmq.Context.instance()).socket(zmq.ROUTER)
+        socket.maxmsgsize, socket.rcvhwm, socket.linger = MAX_MESSAGE, 64, 200
+        if self._guard:
+            socket.heartbeat_ivl, socket.heartbeat_timeout = 5000, 20_000
+        bind(socket, self._endpoint)
+
+    def drop_removed_keys(self) -> None:
+        if self._guard and self._guard.key_was_removed():
+            self.socket.close(0)
+            self._listen()
+
+    def receive(self) -> Iterator[tuple[str | None, Message]]:
+        """Some of the messages that are waiting, each with its node."""
         for _ in range(_BATCH):
             if not self.socket.poll(0):
                 return
             try:
-                address, oldest, body = self.socket.recv_multipart()
-                envelope, first = Envelope.model_validate_json(body), int(oldest)
+                address, oldest, body = self.socket.recv_multipart(copy=False)
+                envelope, first = Envelope.model_validate_json(body.bytes), int(oldest.bytes)
             except ValueError:
                 log.debug("dropped a malformed message")
                 continue
-            session = self._sessions.setdefault(envelope.session, _Session(address, first))
-            self._sessions.move_to_end(envelope.session)
+            key = str(body.get("User-Id")) if self._guard else None, envelope.session
+            session = self._sessions.setdefault(key, _Session(b"", first))
+            self._sessions.move_to_end(key)
             if len(self._sessions) > _MOST_SESSIONS:
                 self._owed.discard(self._sessions.popitem(last=False)[0])
-            session.address = address
-            self._owed.add(envelope.session)
+            session.address, session.heard_at = address.bytes, time.monotonic()
+            self._owed.add(key)
             if envelope.number == session.wanted:
                 session.wanted += 1
-                yield envelope.message
+                yield key[0], envelope.message
 
-    def acknowledge(self) -> None:
+    def owe_everyone(self) -> None:
+        """The briefing has changed."""
+        recent = time.monotonic() - 10
+        self._owed.update(key for key, known in self._sessions.items() if known.heard_at > recent)
+
+    def acknowledge(self, briefing: Callable[[str | None], bytes]) -> None:
         """Call once everything received so far is safely stored."""
         while self._owed:
-            session = self._sessions[self._owed.pop()]
-            self.socket.send_multipart((session.address, b"%d" % session.wanted))
+            session = self._sessions[key := self._owed.pop()]
+            self.socket.send_multipart((session.address, b"%d" % session.wanted, briefing(key[0])))

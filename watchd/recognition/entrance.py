@@ -51,6 +51,12 @@ class _Visit:
     evidence: Evidence = field(default_factory=Evidence)
     verdict: Verdict = field(default_factory=Verdict)
     track: str = ""  # the last to show this person
+    zone: str | None = None
+    direction: str | None = None
+
+    def enter(self, zone: str | None, direction: str | None) -> None:
+        """The last word on each counts."""
+        self.zone, self.direction = zone or self.zone, direction or self.direction
 
 
 @dataclass
@@ -79,12 +85,13 @@ class Entrance:
             visit = _Visit(
                 visit_id, sighting.time, sighting.time, sighting.snapshot, track=sighting.track
             )
-            before = stretch and (stretch.visit if stretch.placed else stretch.before)
+            before = (stretch.visit if stretch.placed else stretch.before) if stretch else None
             stretch = self._stretches[sighting.track] = _Stretch(
                 sighting.stretch, visit, sighting.look.position, sighting.was_hidden, before=before
             )
         stretch.visit.evidence.add(sighting.look)
         stretch.visit.seen = sighting.time
+        stretch.visit.enter(sighting.zone, sighting.direction)
         if not stretch.placed:
             yield from self._place(stretch, sighting.company, final=False)
         if stretch.placed:
@@ -115,6 +122,10 @@ class Entrance:
         for track in [track for track in self._stretches if track not in tracks]:
             yield from self.departure(Departure(camera=self._camera, time=0, track=track))
 
+    def verdict_on(self, track: str) -> Verdict:
+        stretch = self._stretches.get(track)
+        return stretch.visit.verdict if stretch and stretch.id is not None else Verdict()
+
     def forget_descriptions(self) -> None:
         """The describer has changed."""
         for visit in (*self.visits, *(stretch.visit for stretch in self._stretches.values())):
@@ -143,6 +154,7 @@ class Entrance:
             ):
                 earlier.snapshot = own.snapshot or earlier.snapshot
             earlier.evidence.absorb(own.evidence)
+            earlier.enter(own.zone, own.direction)
             earlier.seen, earlier.track, stretch.visit = own.seen, own.track, earlier
             # The track that showed this person before can't speak for them any more.
             for track, other in list(self._stretches.items()):
@@ -162,9 +174,10 @@ class Entrance:
             elsewhere = visit.track in company and self._stretches[visit.track].visit is visit
             if elsewhere or not visit.evidence.descriptions:
                 continue
-            needed = (
-                calibration.rare(_SAME_TRACK_RATE) if visit is before else calibration.floors[0]
-            )
+            needed = calibration.floors[0]
+            if visit is stretch.before:
+                rate = _AFTER_GAP_RATE if stretch.was_hidden else _UNBROKEN_RATE
+                needed = max(calibration.rare(rate), calibration.mismatch)
             excess = float(fuse(visit.evidence.descriptions) @ vector) - needed
             if excess > best_excess:
                 best, best_excess = visit, excess
@@ -217,6 +230,8 @@ class Entrance:
             verdict.person_id,
             verdict.confidence,
             verdict.reason,
+            zone=visit.zone,
+            direction=visit.direction,
         )
         pictures: dict[PictureKind, bytes] = {"face": look.crop}
         if visit.snapshot:

@@ -28,11 +28,8 @@ def stack(crops: Sequence[np.ndarray]) -> tuple[np.ndarray, list[int]]:
     faces = [
         cv2.resize(crop[32:104, 24:88], (16, 18), interpolation=cv2.INTER_AREA) for crop in crops
     ]
-    alike = [0] + [
-        index
-        for index, face in enumerate(faces[1:], 1)
-        if cv2.matchTemplate(face, faces[0], cv2.TM_CCOEFF_NORMED)[0, 0] >= _SAME_POSE
-    ][: _STACK - 1]
+    likeness = [cv2.matchTemplate(face, faces[0], cv2.TM_CCOEFF_NORMED)[0, 0] for face in faces]
+    alike = [i for i, value in enumerate(likeness) if i == 0 or value >= _SAME_POSE][:_STACK]
     return np.rint(np.mean([crops[index] for index in alike], axis=0)).astype(np.uint8), alike
 
 

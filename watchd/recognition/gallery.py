@@ -50,7 +50,7 @@ class Match:
         if self.score < self.threshold:
             return f"the best score, {self.score:.2f}, is under the {self.threshold:.2f} needed"
         if self.lead < self.margin:
-            return f"the lead over the runner-up, {self.lead:.2f}, is under the {self.margin:.2f} needed"
+            return f"it leads the runner-up by {self.lead:.2f}, and {self.margin:.2f} is needed"
         return None
 
 

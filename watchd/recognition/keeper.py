@@ -7,7 +7,8 @@ from collections import deque
 from dataclasses import replace
 
 from watchd.config import Storage
-from watchd.store import retention, visits
+from watchd.messages import Clip, ClipPart
+from watchd.store import clips, retention, visits
 from watchd.store.database import Store
 from watchd.store.visits import Record
 
@@ -15,7 +16,7 @@ __all__ = ["Keeper"]
 
 log = logging.getLogger(__name__)
 
-_TIDY_EVERY = 2.0
+_TIDY_EVERY, _LONGEST_TIDY = 2.0, 0.1
 _MOST_HELD = 100_000
 
 
@@ -26,6 +27,9 @@ class Keeper:
         self.trouble: str | None = None
         self._disk_low = retention.disk_is_low(store)
         self._tidy_due = self._retry_at = 0.0
+        self._parts: dict[str, bytearray] = {}  # of each camera's clip so far
+        self._clips: deque[Clip] = deque(maxlen=4)
+        self._swept = False
 
     @property
     def overflowing(self) -> bool:
@@ -35,6 +39,30 @@ class Keeper:
         # Pictures would soon outgrow memory while nothing can be written.
         keep_pictures = limits.picture_days > 0 and not self._disk_low and len(self.held) < 500
         self.held.append(record if keep_pictures else replace(record, pictures={}))
+
+    def take_part(self, part: ClipPart) -> None:
+        video = self._parts.pop(part.camera, bytearray()) if part.offset else bytearray()
+        if len(video) != part.offset:
+            return  # its start went to an earlier recogniser
+        video += part.data
+        if len(video) < part.total:
+            self._parts[part.camera] = video
+        else:
+            self._clips.append(Clip(part.camera, part.time, part.ended, bytes(video)))
+            self._write_clips()
+
+    def _write_clips(self) -> None:
+        try:
+            while self._clips and not self._disk_low:
+                clips.add(self._store, *self._clips[0])
+                self._clips.popleft()
+                self._tidy_due = 0
+            self._clips.clear()
+        except sqlite3.OperationalError as error:
+            self._failed(error)
+        except OSError as error:
+            log.warning("can't keep a clip: %s", error.strerror)
+            self._clips.clear()
 
     def flush(self) -> bool:
         """Store what is held. True if anything was stored."""
@@ -54,10 +82,11 @@ class Keeper:
             self.held.popleft()
         return True
 
-    def tidy(self, limits: Storage) -> None:
+    def tidy(self, limits: Storage) -> bool:
+        """True if it was due."""
         now = time.monotonic()
         if now < self._tidy_due:
-            return
+            return False
         self._tidy_due = now + _TIDY_EVERY
         self._disk_low = retention.disk_is_low(self._store)
         if not self.held:
@@ -68,10 +97,17 @@ class Keeper:
             )
         try:
             retention.hold_reserve(self._store)
-            if retention.expire(self._store, limits, time.time()):
-                self._tidy_due = now + 0.05
+            if not self._swept:
+                clips.sweep(self._store)
+                self._swept = True
+            while retention.expire(self._store, limits, time.time()):
+                if time.monotonic() > now + _LONGEST_TIDY:
+                    self._tidy_due = 0
+                    break
         except sqlite3.OperationalError as error:
             self._failed(error)
+        self._write_clips()
+        return True
 
     def _failed(self, error: sqlite3.OperationalError) -> None:
         if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):

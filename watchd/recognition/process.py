@@ -1,6 +1,7 @@
 """The recogniser process: receive, decide, store, publish."""
 
 import logging
+import math
 import time
 from collections.abc import Iterable
 
@@ -11,15 +12,21 @@ import zmq
 from watchd import paths
 from watchd.child import Child
 from watchd.errors import WatchdError
+from watchd.feed.guard import Guard
+from watchd.feed.keys import Keyring
 from watchd.feed.server import FeedServer
 from watchd.health import Status
+from watchd.messages import ClipPart, Message, Preview
+from watchd.previews import PreviewServer
 from watchd.store import people, visits
 from watchd.store.database import Store
+from watchd.troubles import read_troubles
 
 from .downlink import Downlink
 from .gallery import Gallery
 from .keeper import Keeper
 from .recogniser import Recogniser
+from .roll import Roll
 from .supply import Supply
 
 __all__ = ["main"]
@@ -27,7 +34,8 @@ __all__ = ["main"]
 log = logging.getLogger(__name__)
 
 _OVERLOADED_AFTER = 1.0  # seconds without once catching up
-_CHORES_EVERY = 0.2
+_CHORES_EVERY = 0.4
+_OVERLOAD = "the CPU can't keep up, so frames are dropped: use fewer cameras or smaller streams"
 
 
 class _Process:
@@ -41,19 +49,20 @@ class _Process:
         self._feed.start()
         self._supply = self._new_supply()
         self._recogniser = Recogniser(self, visits.open_visits(self._store), time.monotonic())
-        socket = zmq.Context.instance().socket(zmq.ROUTER)
-        self._downlink = Downlink(socket, paths.socket_address(orders.state, "capture"))
+        self._roll, self._previews = Roll(self._store), PreviewServer(orders.state)
+        self._downlinks = [Downlink(paths.socket_address(orders.state, "capture"))]
+        if hub := orders.config.hub:
+            self._downlinks.append(Downlink(hub.endpoint, Guard(Keyring(orders.state), "node")))
         self._names_version: tuple[str, int] | None = None
+        self._troubles: dict[str, str] = {}
         self._caught_up_at, self._hurried_until, self.hurried = time.monotonic(), 0.0, False
 
     def _new_supply(self) -> Supply:
-        orders = self._child.orders
+        orders, config = self._child.orders, self._child.orders.config
         # Files give the same events on every run only if the describer can't change under them.
-        live = any(camera.kind != "file" for camera in orders.config.cameras.values())
-        save = orders.gallery is None
-        return Supply(
-            self._people, orders.config.recognition, orders.fetch, save, 3 if live else 250
-        )
+        only_files = config.cameras and not any(camera.live for camera in config.cameras.values())
+        save, patience = orders.gallery is None, 250 if only_files else 3
+        return Supply(self._people, config.recognition, orders.fetch, save, patience)
 
     @property
     def gallery(self) -> Gallery:
@@ -68,7 +77,7 @@ class _Process:
             if time.monotonic() >= chores_due or self._supply.has_work:
                 chores_due = time.monotonic() + _CHORES_EVERY
                 self._chores()
-            self._receive()
+            self._receive(0 if self._supply.has_work else chores_due - time.monotonic())
         self._hold(self._recogniser.close())
         deadline = time.monotonic() + 5
         while self._keeper.held and time.monotonic() < deadline:
@@ -76,39 +85,62 @@ class _Process:
             self._hold([])
         self._feed.stop()
 
-    def _receive(self) -> None:
-        socket = self._downlink.socket
-        if self._keeper.overflowing:
-            time.sleep(_CHORES_EVERY)
-        elif not socket.poll(0):
-            socket.poll(0 if self._supply.has_work else int(1000 * _CHORES_EVERY))
+    def _receive(self, wait: float) -> None:
+        links = [] if self._keeper.overflowing else self._downlinks
+        poller = zmq.Poller()
+        for socket in (self._previews.socket, *(link.socket for link in links)):
+            poller.register(socket, zmq.POLLIN)
+        if not (ready := dict(poller.poll(0))):
+            wait = min(max(wait, 0), 0.05 if self._keeper.held else 1)
+            ready = dict(poller.poll(math.ceil(1000 * wait)))
             self._caught_up_at = time.monotonic()
-        for message in () if self._keeper.overflowing else self._downlink.receive():
-            now = time.monotonic()
-            self.hurried = (
-                self._recogniser.is_live(message.camera)
-                and now - self._caught_up_at > _OVERLOADED_AFTER
-                and time.time() - message.time > _OVERLOADED_AFTER
-            )
-            if self.hurried:
-                self._hurried_until = now + 5
-            try:
-                self._hold(self._recogniser.handle(message, now))
-            except WatchdError as error:
-                log.warning("dropped a message from %s: %s", message.camera, error)
-            self._child.beat()
+        if self._previews.socket in ready:
+            self._previews.answer(self._recogniser.mark)
+            self._brief()
+        for link in links:
+            for node, message in link.receive() if link.socket in ready else ():
+                if self._roll.allows(node, message.camera):
+                    self._handle(node, message)
         self.hurried = False
         self._hold([])
         # While the disk is full, events are safer here, without pictures, than in a backlog.
         if not self._keeper.held or self._keeper.trouble:
-            self._downlink.acknowledge()
+            for link in self._downlinks:
+                link.acknowledge(self._roll.briefing)
         self._report()
+
+    def _handle(self, node: str | None, message: Message) -> None:
+        now = time.monotonic()
+        # A node's backlog after an outage is late already, and still deserves its names.
+        self.hurried = (
+            node is None
+            and self._recogniser.is_live(message.camera)
+            and now - self._caught_up_at > _OVERLOADED_AFTER
+            and time.time() - message.time > _OVERLOADED_AFTER
+        )
+        if self.hurried:
+            self._hurried_until = now + 5
+        try:
+            if isinstance(message, Preview):
+                self._previews.take(message)
+            elif isinstance(message, ClipPart):
+                self._keeper.take_part(message)
+            else:
+                self._hold(self._recogniser.handle(message, now))
+        except WatchdError as error:
+            log.warning("dropped a message from %s: %s", message.camera, error)
+        self._child.beat()
 
     def _hold(self, records: Iterable[visits.Record]) -> None:
         for record in records:
             self._keeper.hold(record, self._child.orders.config.storage)
         if self._keeper.flush():
             self._feed.wake()
+
+    def _brief(self) -> None:
+        if self._roll.refresh(self._child.orders.config, self._previews.wanted()):
+            for link in self._downlinks:
+                link.owe_everyone()
 
     def _chores(self) -> None:
         config = self._child.orders.config
@@ -118,28 +150,29 @@ class _Process:
             self._recogniser.forget_descriptions()
         if self._supply.tend():
             self._recogniser.forget_descriptions()
-        if self._people is not self._store and self._names_version != (
-            version := people.gallery_version(self._people)
-        ):
-            self._names_version = version
-            people.copy_names(self._people, self._store)
-        self._hold(self._recogniser.sweep(config.cameras, time.monotonic(), time.time()))
-        self._keeper.tidy(config.storage)
+        if self._people is not self._store:
+            version = people.gallery_version(self._people)
+            if self._names_version != version:
+                self._names_version = version
+                people.copy_names(self._people, self._store)
+        for link in self._downlinks:
+            link.drop_removed_keys()
+        self._brief()
+        self._hold(self._recogniser.sweep(self._roll.owners, time.monotonic(), time.time()))
+        if self._keeper.tidy(config.storage):
+            self._troubles = read_troubles(self._store.folder)
         self._report()
         self._child.beat()
 
     def _report(self) -> None:
         cameras = self._recogniser.health
-        behind = time.monotonic() < self._hurried_until or any(
-            camera.overloaded for camera in cameras.values()
-        )
-        overload = (
-            "the CPU can't keep up, so frames are dropped: use fewer cameras or smaller streams"
-        )
+        behind = time.monotonic() < self._hurried_until
+        behind |= any(camera.overloaded for camera in cameras.values())
         troubles = {
             "sface": self._supply.trouble,
             "disk": self._keeper.trouble,
-            "overload": overload if behind else None,
+            "overload": _OVERLOAD if behind else None,
+            **self._troubles,
         }
         self._status = Status(
             describer=self._supply.name,
@@ -149,6 +182,9 @@ class _Process:
             open_visits=self._recogniser.open_visits,
             visits=self._recogniser.outcomes,
             descriptions=self._supply.calls,
+            describe_seconds=self._supply.seconds,
+            held=len(self._keeper.held),
+            nodes=self._recogniser.nodes(time.monotonic()),
         )
 
 

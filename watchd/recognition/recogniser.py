@@ -2,12 +2,13 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from watchd.events import StoredType
 from watchd.health import CameraHealth
-from watchd.messages import Departure, Message, Pulse, Sighting
+from watchd.messages import Departure, Preview, Pulse, Sighting, Unexplained
+from watchd.previews import MarkedFace
 from watchd.store.history import Entry
 from watchd.store.visits import Record
 
@@ -17,7 +18,8 @@ __all__ = ["Recogniser"]
 
 log = logging.getLogger(__name__)
 
-_SILENT_FOR = 10.0
+_SILENT_FOR = 8.0
+_NODE_GONE_AFTER = 600.0  # until then a node may come back and finish its open visits
 _STATE_EVENTS: dict[str, StoredType] = {
     "online": "camera.online",
     "offline": "camera.offline",
@@ -31,6 +33,9 @@ class _Camera:
     heard_at: float
     health: CameraHealth = field(default_factory=CameraHealth)
     live: bool = False
+    node: str | None = None
+    ever_heard: bool = False
+    changed_at: float = 0  # the time of its last camera event
     # Visits that an earlier recogniser left open, as the events that would end them.
     inherited: dict[str | None, Entry] = field(default_factory=dict)
 
@@ -60,12 +65,29 @@ class Recogniser:
     def open_visits(self) -> int:
         return sum(len(camera.entrance.visits) for camera in self._cameras.values())
 
+    def nodes(self, now: float) -> dict[str, bool]:
+        """Whether each node is being heard from."""
+        cameras = self._cameras.values()
+        heard = {c.node for c in cameras if c.ever_heard and now - c.heard_at < _SILENT_FOR}
+        return {camera.node: camera.node in heard for camera in cameras if camera.node}
+
+    def mark(self, preview: Preview) -> list[MarkedFace]:
+        if (camera := self._cameras.get(preview.camera)) is None:
+            return []
+        verdicts = (camera.entrance.verdict_on(marker.track) for marker in preview.markers)
+        return [
+            MarkedFace(box=marker.box, person_id=verdict.person_id, reason=verdict.reason)
+            for marker, verdict in zip(preview.markers, verdicts, strict=True)
+        ]
+
     def is_live(self, name: str) -> bool:
         return name in self._cameras and self._cameras[name].live
 
-    def handle(self, message: Message, now: float) -> Iterator[Record]:
+    def handle(
+        self, message: Sighting | Departure | Pulse | Unexplained, now: float
+    ) -> Iterator[Record]:
         camera = self._camera(message.camera, now)
-        camera.heard_at = now
+        camera.heard_at, camera.ever_heard = now, True
         if isinstance(message, Sighting):
             records = camera.entrance.sighting(message)
         elif isinstance(message, Departure):
@@ -90,13 +112,19 @@ class Recogniser:
 
     def _pulse(self, camera: _Camera, pulse: Pulse) -> Iterator[Record]:
         yield from self._keep_only(camera, pulse.tracks)
-        before, camera.health, camera.live = camera.health, pulse.health, pulse.live
-        state, detail = pulse.health.state, pulse.health.detail
+        camera.live = pulse.live
+        yield from self._become(pulse.camera, pulse.health, pulse.time)
+
+    def _become(self, name: str, health: CameraHealth, time: float) -> Iterator[Record]:
+        camera, state, detail = self._cameras[name], health.state, health.detail
+        before, camera.health, health.node = camera.health, health, camera.node
         if state in _STATE_EVENTS and (state, detail) != (before.state, before.detail):
             level = logging.INFO if state == "online" else logging.WARNING
-            log.log(level, "%s is %s%s", pulse.camera, state, f": {detail}" if detail else "")
+            log.log(level, "%s is %s%s", name, state, f": {detail}" if detail else "")
             if state != before.state:
-                yield Record(Entry(_STATE_EVENTS[state], pulse.time, pulse.camera, detail=detail))
+                # A node's backlog is older than the event that reported it silent.
+                time = camera.changed_at = max(time, camera.changed_at) if camera.node else time
+                yield Record(Entry(_STATE_EVENTS[state], time, name, detail=detail))
 
     def _keep_only(self, camera: _Camera, tracks: list[str]) -> Iterator[Record]:
         yield from camera.entrance.keep_only(tracks)
@@ -104,21 +132,27 @@ class Recogniser:
             Record(entry) for visit, entry in camera.inherited.items() if visit not in tracks
         ]
 
-    def sweep(self, expected: Iterable[str], now: float, time: float) -> Iterator[Record]:
+    def sweep(self, owners: Mapping[str, str | None], now: float, time: float) -> Iterator[Record]:
         """Give up on cameras that have gone silent, and drop those no longer configured."""
-        expected = set(expected)
-        for name in expected:
-            self._camera(name, now)
+        for name, node in owners.items():
+            camera = self._camera(name, now)
+            camera.node = camera.health.node = node
         for name, camera in list(self._cameras.items()):
-            silent = now - camera.heard_at > _SILENT_FOR
-            if name not in expected and (silent or camera.health.state == "finished"):
+            silence, state = now - camera.heard_at, camera.health.state
+            gone = name not in owners and (silence > _SILENT_FOR or state == "finished")
+            lost = silence > _SILENT_FOR and (camera.live or camera.node is not None)
+            if gone or (lost and (camera.node is None or silence > _NODE_GONE_AFTER)):
                 yield from self._tally(camera, self._keep_only(camera, []))
+            if gone:
                 del self._cameras[name]
-            elif silent and camera.live and camera.health.state != "offline":
-                health = CameraHealth(state="offline", detail="its capture process is silent")
-                yield from self.handle(
-                    Pulse(camera=name, time=time, health=health, tracks=[], live=True), now
-                )
+            elif lost and state != "offline":
+                source = f"node {camera.node}" if camera.node else "capture process"
+                silent = {
+                    "state": "offline",
+                    "detail": f"its {source} is silent",
+                    "overloaded": False,
+                }
+                yield from self._become(name, camera.health.model_copy(update=silent), time)
 
     def close(self) -> Iterator[Record]:
         for camera in self._cameras.values():

@@ -39,7 +39,7 @@ class Supply:
         self._roster = self._new_roster(self._found or builtin_describer())
         self._roster.complete()
         self._next: Roster | None = None
-        self.calls = 0
+        self.calls, self.seconds = 0, 0.0
         if self.trouble:
             log.warning("%s", self.trouble)
 
@@ -84,8 +84,10 @@ class Supply:
         return bool(self._roster.missing or self._next)
 
     def embed(self, crop: np.ndarray) -> np.ndarray:
-        self.calls += 1
-        return self._roster.describer.embed(crop)
+        started = time.thread_time()
+        vector = self._roster.describer.embed(crop)
+        self.calls, self.seconds = self.calls + 1, self.seconds + time.thread_time() - started
+        return vector
 
     def tend(self) -> bool:
         """Follow the store and do a little describing. True if the describer has just changed."""

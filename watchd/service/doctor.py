@@ -22,6 +22,8 @@ from watchd.recognition.describer import choose_describer
 from watchd.store import people, visits
 from watchd.store.database import Store
 
+from .setup import try_camera
+
 __all__ = ["Finding", "examine"]
 
 _GOOD_FACE = 60  # pixels wide
@@ -37,7 +39,7 @@ class Finding(NamedTuple):
 
 
 def _check_config(config: Config, path: Path, state: Path) -> Iterator[Finding]:
-    if not config.cameras:
+    if not (config.cameras or config.hub):
         yield Finding("warn", "config", "it has no camera", "run `watchd init`")
         return
     yield Finding("ok", "config", f"{path} is valid")
@@ -105,7 +107,7 @@ def _watch(camera: Camera) -> tuple[str, list[int]]:
     detector.warm_up()
     with closing(read_frames(camera)) as frames:
         for frame in takewhile(
-            lambda frame: frame.position < (30 if camera.kind == "file" else _WATCH_FOR), frames
+            lambda frame: frame.position < (30 if not camera.live else _WATCH_FOR), frames
         ):
             if frame.position >= due:
                 due, size = frame.position + 0.3, f"{frame.luma.shape[1]}x{frame.luma.shape[0]}"
@@ -139,6 +141,11 @@ def _check_camera(
         )
         return
     yield Finding("ok", subject, f"video at {size}")
+    try:
+        if second := camera.second:
+            yield Finding("ok", subject, f"substream at {try_camera(second)}")
+    except WatchdError as error:
+        yield Finding("FAIL", subject, f"substream: {error}", "check its `substream` URL")
     if not (widths := past or seen):
         yield Finding(
             "warn",
@@ -146,8 +153,8 @@ def _check_camera(
             "no face seen yet, so their size is unknown",
             "stand at the entrance and run this again",
         )
-    elif (width := statistics.median_low(widths)) < max(_GOOD_FACE, camera.min_face):
-        remedy = f"move the camera closer, zoom in or use a larger stream: aim for {max(_GOOD_FACE, camera.min_face)} px"
+    elif (width := statistics.median_low(widths)) < (good := max(_GOOD_FACE, camera.min_face)):
+        remedy = f"move the camera closer, zoom in or use a larger stream: aim for {good} px"
         yield Finding(
             "FAIL" if width < camera.min_face else "warn",
             subject,
@@ -192,6 +199,7 @@ def examine(config_file: Path | None) -> Iterator[Finding]:
     status = fetch_status() if is_running(state) else None
     for name, trouble in status.degraded.items() if status else ():
         if name != "sface":
-            yield Finding("FAIL", name, *trouble.rsplit(": ", 1))
+            cause, _, remedy = trouble.removeprefix(f"{name}: ").rpartition(": ")
+            yield Finding("FAIL", name, cause, remedy)
     for name, camera in config.cameras.items():
         yield from _check_camera(name, camera, status, widths.get(name, []))

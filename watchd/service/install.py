@@ -142,4 +142,4 @@ def install(root: Path, config: Path | None) -> Iterator[str]:
     _call("systemctl", "daemon-reload")
     _call("systemctl", "enable", "watchd")
     _call("systemctl", "restart", "watchd")
-    yield "The service is running. Add a camera with `sudo watchd init`; check with `sudo watchd doctor`."
+    yield "It is running. `sudo watchd init` adds a camera, and `sudo watchd doctor` checks all."

@@ -48,7 +48,7 @@ def _prepare(source: Path, draft: Path, forgotten: set[str]) -> Store:
         secrets.token_hex(16),
     )
     erase(restored, forgotten)
-    scrub(restored)
+    restored.rows("VACUUM")
     return restored
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from watchd import paths
 from watchd.errors import WatchdError
 
-from . import people
+from . import clips, people
 from .database import Store
 from .history import Entry, append
 
@@ -56,6 +56,14 @@ def erase(store: Store, ids: Collection[str]) -> list[str]:
             _SAME_MOMENT,
             longest,
         )
+        store.rows(
+            "DELETE FROM clips WHERE name IN (SELECT name FROM visits AS own JOIN clips"
+            " ON clips.camera = own.camera AND clips.ended >= own.started - ?2"
+            " AND clips.started BETWEEN own.started - 600 AND coalesce(own.ended, 9e9) + ?2"
+            f" WHERE own.id {_AMONG})",
+            json.dumps(visits),
+            _SAME_MOMENT,
+        )
         store.rows("DELETE FROM pictures WHERE visit IN (SELECT id FROM visits WHERE no_pictures)")
         store.rows(
             "UPDATE events SET person_id = NULL, confidence = NULL, box = NULL, position = NULL,"
@@ -72,6 +80,7 @@ def erase(store: Store, ids: Collection[str]) -> list[str]:
 def scrub(store: Store) -> None:
     """Rewrite the file and empty its log: SQLite leaves copies of rows that it has moved."""
     try:
+        clips.sweep(store)
         store.rows("VACUUM")
         if store.value("PRAGMA wal_checkpoint(TRUNCATE)"):
             raise sqlite3.OperationalError("another program is still reading it")

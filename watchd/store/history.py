@@ -2,7 +2,7 @@
 
 import json
 import time
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from watchd.events import VERSION, Box, StoredType
@@ -19,7 +19,7 @@ _SELECT = f"""
         'time', strftime('%Y-%m-%dT%H:%M:%fZ', time, 'unixepoch'), 'type', type,
         'camera', camera, 'visit', visit, 'person', name, 'person_id', person_id,
         'confidence', confidence, 'reason', reason, 'box', json(box), 'position', position,
-        'detail', detail) AS BLOB)
+        'detail', detail, 'zone', zone, 'direction', direction) AS BLOB)
     FROM events LEFT JOIN people ON people.id = person_id
 """
 
@@ -39,6 +39,8 @@ class Entry:
     reason: str | None = None
     position: float | None = None
     detail: str | None = None
+    zone: str | None = None
+    direction: str | None = None
     box: Box | None = None
 
     @property
@@ -70,8 +72,8 @@ class Filter:
 def append(store: Store, entry: Entry) -> None:
     store.rows(
         "INSERT INTO events (type, time, camera, visit, person_id, confidence, reason, position,"
-        " detail, box) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *astuple(entry)[:-1],
+        " detail, zone, direction, box) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *list(vars(entry).values())[:-1],
         entry.box_json,
     )
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from watchd.errors import WatchdError
+from watchd.errors import Missing, WatchdError
 from watchd.text import clean_name, name_key
 
 from .database import Store
@@ -19,6 +19,7 @@ __all__ = [
     "copy_names",
     "crop_of",
     "descriptors",
+    "disown",
     "everyone",
     "find",
     "gallery_changed",
@@ -39,6 +40,7 @@ class Person(NamedTuple):
     id: str
     name: str
     photos: int
+    first_photo: int
 
 
 class Photo(NamedTuple):
@@ -49,8 +51,8 @@ class Photo(NamedTuple):
 
 def everyone(store: Store) -> list[Person]:
     rows = store.rows(
-        "SELECT id, name, (SELECT count(*) FROM photos WHERE person_id = people.id)"
-        " FROM people ORDER BY key"
+        "SELECT people.id, name, count(photos.id), min(photos.id) FROM people"
+        " LEFT JOIN photos ON person_id = people.id GROUP BY key ORDER BY key"
     )
     return [Person(*row) for row in rows]
 
@@ -64,13 +66,16 @@ def require(store: Store, name: str) -> str:
     if person_id := find(store, name):
         return person_id
     close = difflib.get_close_matches(name, [person.name for person in everyone(store)], 1)
-    raise WatchdError(
+    raise Missing(
         f"nobody is enrolled as {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
     )
 
 
 def name_of(store: Store, person_id: str) -> str:
-    return str(store.value("SELECT name FROM people WHERE id = ?", person_id))
+    name: str | None = store.value("SELECT name FROM people WHERE id = ?", person_id)
+    if name is None:
+        raise Missing("that person is not enrolled")
+    return name
 
 
 def owner_of(store: Store, digest: str) -> str | None:
@@ -124,6 +129,18 @@ def remove_photo(store: Store, name: str, photo_id: int) -> None:
             raise WatchdError(f"that is the only photo of {name}: add another, or forget them")
         store.rows("DELETE FROM photos WHERE id = ?", photo_id)
         gallery_changed(store)
+
+
+def disown(store: Store, digest: str) -> None:
+    """Remove a photo that was enrolled under the wrong name, unless it is that name's only one."""
+    with store.transaction():
+        for photo_id, person_id in store.rows(
+            "SELECT id, person_id FROM photos WHERE digest = ?", digest
+        ):
+            name = name_of(store, person_id)
+            if len(photos_of(store, person_id)) == 1:
+                raise WatchdError(f"this face is all there is of {name}: rename or merge them")
+            remove_photo(store, name, photo_id)
 
 
 def rename(store: Store, name: str, new_name: str) -> None:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from watchd.config import Storage
 
+from . import clips
 from .database import Store
 
 __all__ = ["disk_is_low", "expire", "hold_reserve", "release_reserve", "used_bytes"]
@@ -18,7 +19,9 @@ _BATCH = 2000  # rows a call, so that the recogniser never stalls
 
 def used_bytes(store: Store) -> int:
     pages = store.value("PRAGMA page_count") - store.value("PRAGMA freelist_count")
-    return int(pages * store.value("PRAGMA page_size"))
+    return int(
+        pages * store.value("PRAGMA page_size") + store.value("SELECT total(bytes) FROM clips")
+    )
 
 
 def disk_is_low(store: Store) -> bool:
@@ -65,16 +68,21 @@ def _drop_events(store: Store, before: float, now: float, most: int) -> int:
 def expire(store: Store, limits: Storage, now: float) -> bool:
     """Delete a batch of what is too old or doesn't fit. True if there may be more."""
     with store.transaction():
-        dropped = _drop_pictures(store, now - limits.picture_days * _DAY, 100)
+        oldest = now - limits.picture_days * _DAY
+        dropped = clips.drop_oldest(store, oldest, 20) + _drop_pictures(store, oldest, 100)
         dropped += _drop_events(store, now - limits.event_days * _DAY, now, _BATCH)
         # The tenth left over is for the log and for what arrives before the next call.
         if used_bytes(store) > 0.9 * limits.max_megabytes * 1e6:
-            dropped += _drop_pictures(store, float("inf"), 20) or _drop_oldest_events(store, now)
+            dropped += _drop_media(store) or _drop_oldest_events(store, now)
         elif disk_is_low(store):
-            dropped += _drop_pictures(store, float("inf"), 20)
+            dropped += _drop_media(store)
     if dropped:
         store.sql.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(PASSIVE)")
     return dropped > 0
+
+
+def _drop_media(store: Store) -> int:
+    return clips.drop_oldest(store, float("inf"), 1) or _drop_pictures(store, float("inf"), 20)
 
 
 def _drop_oldest_events(store: Store, now: float) -> int:

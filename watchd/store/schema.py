@@ -47,7 +47,9 @@ MIGRATIONS: tuple[str, ...] = (
         reason TEXT,
         box TEXT,
         position REAL,
-        detail TEXT
+        detail TEXT,
+        zone TEXT,
+        direction TEXT
     );
     CREATE INDEX events_visit ON events (visit) WHERE visit IS NOT NULL;
     CREATE INDEX events_person ON events (person_id) WHERE person_id IS NOT NULL;
@@ -64,12 +66,17 @@ MIGRATIONS: tuple[str, ...] = (
         reason TEXT,
         box TEXT,
         position REAL,
+        zone TEXT,
+        direction TEXT,
+        corrected INTEGER NOT NULL DEFAULT 0,
         erased INTEGER NOT NULL DEFAULT 0,
         no_pictures INTEGER NOT NULL DEFAULT 0
     );
-    CREATE INDEX visits_started ON visits (started);
-    CREATE INDEX visits_camera ON visits (camera, started);
-    CREATE INDEX visits_person ON visits (person_id, started) WHERE person_id IS NOT NULL;
+    CREATE INDEX visits_started ON visits (started, id, person_id);
+    CREATE INDEX visits_camera ON visits (camera, started, id, person_id);
+    CREATE INDEX visits_person ON visits (person_id, started, id, camera)
+        WHERE person_id IS NOT NULL;
+    CREATE INDEX visits_erased ON visits (camera, started) WHERE erased;
     CREATE INDEX visits_open ON visits (camera) WHERE ended IS NULL;
     CREATE TABLE pictures (
         visit TEXT NOT NULL REFERENCES visits ON DELETE CASCADE,
@@ -79,5 +86,16 @@ MIGRATIONS: tuple[str, ...] = (
         UNIQUE (visit, kind)
     );
     CREATE INDEX pictures_time ON pictures (time);
+    CREATE TABLE clips (
+        name TEXT PRIMARY KEY,
+        camera TEXT NOT NULL,
+        started REAL NOT NULL,
+        ended REAL NOT NULL,
+        bytes INTEGER NOT NULL
+    );
+    CREATE INDEX clips_camera ON clips (camera, started);
+    CREATE INDEX clips_started ON clips (started, bytes);
+
+    CREATE TABLE layouts (camera TEXT PRIMARY KEY, layout TEXT NOT NULL);
     """,
 )

@@ -1,16 +1,26 @@
 """Each visit's latest word and its pictures, kept in step with the log."""
 
 import json
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from watchd.errors import WatchdError
+from watchd.errors import Missing
 
 from .database import Store
 from .history import Entry, append
 
-__all__ = ["PictureKind", "Record", "correct", "face_widths", "open_visits", "picture", "record"]
+__all__ = [
+    "PictureKind",
+    "Record",
+    "correct",
+    "face_widths",
+    "open_visits",
+    "picture",
+    "record",
+    "require",
+]
 
 PictureKind = Literal["snapshot", "face"]
 
@@ -41,7 +51,8 @@ def record(store: Store, item: Record) -> None:
             append(store, entry)
             return
         repeated = "SELECT 1 FROM events WHERE visit = ? AND type IN (?, 'visit.ended')"
-        if store.value(repeated, visit, entry.type):
+        foreign = "SELECT 1 FROM visits WHERE id = ? AND camera != ?"
+        if store.value(repeated, visit, entry.type) or store.value(foreign, visit, entry.camera):
             return
         store.rows(
             "INSERT OR IGNORE INTO visits (id, camera, started) VALUES (?, ?, ?)",
@@ -56,14 +67,19 @@ def record(store: Store, item: Record) -> None:
         if (entry.person_id and not person_id) or (item.nearest_id and not nearest_id):
             store.rows("UPDATE visits SET erased = 1, no_pictures = 1 WHERE id = ?", visit)
             store.rows("DELETE FROM pictures WHERE visit = ?", visit)
-        erased, no_pictures = store.rows(
-            "SELECT erased, no_pictures FROM visits WHERE id = ?", visit
+        erased, no_pictures, corrected, said_id, said_reason = store.rows(
+            "SELECT erased, no_pictures, corrected, person_id, reason FROM visits WHERE id = ?",
+            visit,
         )[0]
         entry = entry.blanked() if erased else replace(entry, person_id=person_id)
+        if corrected and not erased:  # a user's word stands
+            if entry.type == "visit.identified":
+                return
+            entry = replace(entry, person_id=said_id, confidence=None, reason=said_reason)
         append(store, entry)
         store.rows(
             "UPDATE visits SET ended = ?, person_id = ?, nearest_id = ?, confidence = ?,"
-            " reason = ?, box = ?, position = ? WHERE id = ?",
+            " reason = ?, box = ?, position = ?, zone = ?, direction = ? WHERE id = ?",
             entry.time if entry.type in ("visit.ended", "motion.unexplained") else None,
             entry.person_id,
             None if erased else nearest_id,
@@ -71,6 +87,8 @@ def record(store: Store, item: Record) -> None:
             entry.reason,
             entry.box_json,
             entry.position,
+            entry.zone,
+            entry.direction,
             visit,
         )
         for kind, image in () if no_pictures else item.pictures.items():
@@ -87,15 +105,17 @@ def face_widths(store: Store, camera: str) -> list[int]:
     return [width for (width,) in rows]
 
 
-def _is_known(store: Store, visit: str) -> bool:
-    return bool(store.value("SELECT 1 FROM visits WHERE id = ?", visit))
+def require(store: Store, visit: str) -> None:
+    if not store.value("SELECT 1 FROM visits WHERE id = ?", visit):
+        raise Missing(f"there is no visit {visit!r}")
 
 
 def open_visits(store: Store) -> list[Entry]:
     """The last word on each visit that hasn't ended, as the event that would end it."""
     rows = store.rows(
         "SELECT (SELECT coalesce(max(time), started) FROM events WHERE visit = visits.id), camera,"
-        " id, person_id, confidence, reason, position, box FROM visits WHERE ended IS NULL"
+        " id, person_id, confidence, reason, position, NULL, zone, direction, box"
+        " FROM visits WHERE ended IS NULL"
     )
     return [
         replace(Entry("visit.ended", *columns), box=box and tuple(json.loads(box)))
@@ -108,21 +128,22 @@ def picture(store: Store, visit: str, kind: PictureKind) -> bytes:
         "SELECT image FROM pictures WHERE visit = ? AND kind = ?", visit, kind
     )
     if image is None:
-        known = _is_known(store, visit)
-        raise WatchdError(
-            f"visit {visit} has no {kind} picture" if known else f"there is no visit {visit!r}"
-        )
+        require(store, visit)
+        raise Missing(f"visit {visit} has no {kind} picture")
     return image
 
 
-def correct(store: Store, visit: str, person_id: str) -> None:
-    """A user says who a visit was."""
+def correct(store: Store, visit: str, person_id: str | None) -> None:
+    """A user says who a visit was, or that it was nobody enrolled."""
     with store.transaction():
-        for camera, position, box in store.rows(
-            "UPDATE visits SET person_id = ?1, nearest_id = NULL, confidence = NULL, reason = NULL"
-            " WHERE id = ?2 AND person_id IS NOT ?1 RETURNING camera, position, box",
+        require(store, visit)
+        for *columns, box in store.rows(
+            "UPDATE visits SET person_id = ?1, confidence = NULL, corrected = 1, reason = ?3"
+            " WHERE id = ?2 AND NOT erased AND (person_id IS NOT ?1 OR reason IS NOT ?3)"
+            " RETURNING camera, id, person_id, NULL, reason, position, NULL, zone, direction, box",
             person_id,
             visit,
+            None if person_id else "stranger",
         ):
-            entry = Entry("visit.corrected", camera=camera, visit=visit, person_id=person_id)
-            append(store, replace(entry, position=position, box=box and tuple(json.loads(box))))
+            entry = Entry("visit.corrected", time.time(), *columns)
+            append(store, replace(entry, box=box and tuple(json.loads(box))))

@@ -49,7 +49,7 @@ def fit_projection(samples: Samples, within_components: int) -> tuple[np.ndarray
 
     def weight(variance: np.ndarray | float) -> np.ndarray:
         """A direction's part in the likelihood ratio of two samples, when within is 1."""
-        return np.sqrt(variance / (1 + 2 * variance))
+        return np.asarray(np.sqrt(variance / (1 + 2 * variance)))
 
     rest = weight(between.noise)
     weighing = rest * np.eye(len(between.mean))

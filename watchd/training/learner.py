@@ -37,7 +37,7 @@ class Learner:
         self._head = nn.Conv2d(inputs, outputs, 1)
         body = [part for block in self._blocks for part in (*block, nn.ReLU(inplace=True))]
         self._model = nn.Sequential(*body, self._head)
-        self._model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._model.to(memory_format=torch.channels_last)
         rest = [*self._head.parameters(), *(p for _, bn in self._blocks for p in bn.parameters())]
         self._adam = torch.optim.AdamW(rest, weight_decay=0.01)
         self._momenta = [torch.zeros_like(conv.weight) for conv, _ in self._blocks]
@@ -50,7 +50,7 @@ class Learner:
         outputs = self._model(batch).flatten(1)
         loss = _loss(outputs, torch.from_numpy(targets))
         self._model.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         self._adam.param_groups[0]["lr"] = 0.004 * pace
         self._adam.step()
         with torch.no_grad():

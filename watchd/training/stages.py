@@ -123,7 +123,7 @@ def train_stage(
             corpus.atlas, pictures, windows, side, recipe.face, jitter, grain, batch_seed
         )
 
-    losses = []
+    losses: list[float] = []
     for step in track(range(steps), f"Training {recipe.name}"):
         if step in mining_steps:
             network = pack(learner.export())
@@ -147,4 +147,4 @@ def train_stage(
         others.weights[chosen] = (others.weights[chosen] + probabilities[recipe.faces :]) / 2
         losses.append(loss)
     log.info("%s: loss %.3f", recipe.name, np.mean(losses[-200:]))
-    return learner.export()
+    return list(learner.export())

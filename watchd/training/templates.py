@@ -91,7 +91,7 @@ def _tune(
         logits = 2 * WEIGHT * ratios + torch.from_numpy(survivors.logits[chosen]).float()
         loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, labels)
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         optimiser.param_groups[0]["lr"] = 0.004 * (1 - step / steps)
         optimiser.step()
     tuned = []

@@ -1,0 +1,77 @@
+"""What watchd listens on: the feed, the hub for nodes, and the console."""
+
+import ipaddress
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, IPvAnyAddress, field_validator, model_validator
+
+from .section import File, Section
+
+__all__ = ["Console", "Feed", "Hub", "is_loopback"]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _tcp(endpoint: str) -> str:
+    parts = urlsplit(endpoint)
+    if parts.scheme != "tcp" or not parts.hostname or not 0 < (parts.port or 0) < 65535:
+        raise ValueError("write it as tcp://ADDRESS:PORT")
+    return endpoint.replace("://localhost:", "://127.0.0.1:")
+
+
+class Feed(Section):
+    endpoint: str | None = None
+
+    @field_validator("endpoint")
+    @classmethod
+    def _bindable(cls, endpoint: str | None) -> str | None:
+        if endpoint is None or not endpoint.startswith("ipc:"):
+            return endpoint and _tcp(endpoint)
+        if not endpoint.startswith("ipc:///") or len(endpoint.encode()) >= 100:
+            raise ValueError("write it as ipc:///PATH, under 100 bytes")
+        return endpoint
+
+    @property
+    def beyond_loopback(self) -> bool:
+        if not self.endpoint or self.endpoint.startswith("ipc:"):
+            return False
+        return not is_loopback(urlsplit(self.endpoint).hostname or "")
+
+
+class Hub(Section):
+    endpoint: Annotated[str, AfterValidator(_tcp)]
+
+
+class Console(Section):
+    enabled: bool = True
+    host: str = Field(default="127.0.0.1", min_length=1)
+    port: int = Field(default=8570, ge=1, le=65535)
+    url: str | None = Field(default=None, pattern=r"^https://[^/?#@\s]+/?$")
+    certificate: File | None = None
+    key: File | None = None
+    proxy: IPvAnyAddress | None = None
+
+    @model_validator(mode="after")
+    def _encrypted(self) -> Self:
+        if (self.certificate is None) != (self.key is None):
+            raise ValueError("give both `certificate` and `key`")
+        if not (is_loopback(self.host) or self.certificate or self.proxy):
+            raise ValueError(
+                "beyond loopback it needs TLS (`certificate` and `key`) or a reverse `proxy`"
+            )
+        if not self.url and (self.proxy or not is_loopback(self.host)):
+            raise ValueError("give the `url` that browsers will use, such as https://doors.example")
+        return self
+
+    @property
+    def address(self) -> str:
+        """Where a browser finds it."""
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        scheme = "https" if self.certificate else "http"
+        return (self.url or f"{scheme}://{host}:{self.port}").rstrip("/")

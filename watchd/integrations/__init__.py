@@ -1,0 +1,1 @@
+"""Delivery of events to MQTT and webhooks, each from its own place in the log."""

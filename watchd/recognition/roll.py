@@ -1,0 +1,54 @@
+"""Which machine speaks for which camera, and what each is asked to do."""
+
+from collections.abc import Collection
+
+from watchd.config import Config, Layout
+from watchd.feed.keys import Keyring
+from watchd.messages import BRIEFING, Wishes
+from watchd.store import layouts
+from watchd.store.database import Store
+
+__all__ = ["Roll"]
+
+
+class Roll:
+    def __init__(self, store: Store) -> None:
+        self._store, self._keyring = store, Keyring(store.folder)
+        self.owners: dict[str, str | None] = {}  # the node of each camera; None for this machine
+        self._drawn: dict[str, Layout] = {}
+        self._previewed: set[str] = set()
+        self._clips, self._version = False, None
+        self._briefings: dict[str | None, bytes] = {}
+
+    def refresh(self, config: Config, previewed: Collection[str]) -> bool:
+        """True if any briefing may have changed."""
+        before = self.owners, self._drawn, self._previewed, self._clips
+        nodes = self._keyring.clients("node") if config.hub else {}
+        remote = {camera: node for node, key in nodes.items() for camera in key.cameras}
+        self.owners = {**remote, **dict.fromkeys(config.cameras)}
+        if self._version != (version := self._store.value("PRAGMA data_version")):
+            self._version, self._drawn = version, layouts.drawn(self._store)
+        self._previewed = set(previewed)
+        self._clips = config.storage.clips and config.storage.picture_days > 0
+        changed = before != (self.owners, self._drawn, self._previewed, self._clips)
+        if changed:
+            self._briefings.clear()
+        return changed
+
+    def allows(self, node: str | None, camera: str) -> bool:
+        """A camera just taken out of this machine's config may still end its visits."""
+        return self.owners.get(camera) == node
+
+    def briefing(self, node: str | None) -> bytes:
+        if node not in self._briefings:
+            wishes = {
+                camera: Wishes(
+                    layout=self._drawn.get(camera, Layout()),
+                    preview=camera in self._previewed,
+                    clips=self._clips,
+                )
+                for camera, owner in self.owners.items()
+                if owner == node
+            }
+            self._briefings[node] = BRIEFING.dump_json(wishes)
+        return self._briefings[node]
