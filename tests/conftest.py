@@ -6,7 +6,7 @@ import pytest
 from watchd.demo import scene
 from watchd.store.database import Store
 
-from .rig import SHARED, footage
+from .rig import SHARED, footage, network
 from .rig.servers import MediaMtx
 from .rig.site import Site
 
@@ -84,3 +84,11 @@ def one_visitor(videos):
 @pytest.fixture(scope="session")
 def empty_hall(videos):
     return footage.encode(videos / "empty.mp4", footage.frames([], 2))
+
+
+@pytest.fixture
+def own_network():
+    """Moves the test, and all that it starts, into a network namespace with only loopback."""
+    need(os.geteuid() == 0 and shutil.which("ip"), "root and iproute2")
+    with network.entered():
+        yield

@@ -44,7 +44,9 @@ def test_stalls_and_silence_leave_other_cameras_alone(enrolled, rtsp, running, o
     stalling, mute = running(Relay(rtsp.port)), running(Relay(rtsp.port))
     mute.budget = 1300  # the handshake, and no video
     ports = {"sound": None, "stalling": stalling.port, "mute": mute.port}
-    enrolled.configure(cameras={name: {"url": rtsp.url("door", port)} for name, port in ports.items()})
+    enrolled.configure(
+        cameras={name: {"url": rtsp.url("door", port)} for name, port in ports.items()}
+    )
     enrolled.start()
     enrolled.await_events("camera.offline", camera="mute", timeout=10)
     until(lambda: state(enrolled, "stalling") == state(enrolled, "sound") == "online")
@@ -104,7 +106,10 @@ def test_two_hundred_restarts_leak_nothing(site, rtsp, running, tmp_path):
         for _ in range(rounds):
             until(lambda: all(c.state == "online" for c in site.status().cameras.values()))
             relay.cut()
-            until(lambda: all(c.state == "offline" for c in site.status().cameras.values()), pause=0.01)
+            until(
+                lambda: all(c.state == "offline" for c in site.status().cameras.values()),
+                pause=0.01,
+            )
         until(lambda: all(c.state == "online" for c in site.status().cameras.values()))
         return capture.num_threads(), capture.num_fds(), capture.memory_info().rss
 
@@ -133,7 +138,10 @@ def test_passwords_connect_and_show_nowhere(site, tmp_path, running, empty_hall)
     site.configure(cameras=cameras)
     site.start("--debug", "--json")
     site.await_events("camera.online", 4)
-    assert site.await_events("camera.offline", camera="wrong")[0].detail == "wrong username or password"
+    assert (
+        site.await_events("camera.offline", camera="wrong")[0].detail
+        == "wrong username or password"
+    )
     assert site.await_events("camera.offline", camera="scheme")[0].detail
     tries = watched.connections
     time.sleep(3)
@@ -171,7 +179,10 @@ def test_a_substream_of_another_delay_and_aspect(enrolled, rtsp, tmp_path):
     assert visit.person == "Eileen"
     assert visit.box[2] > 100
     assert enrolled.events("motion") == []
-    with enrolled.store() as store, av.open(str(until(lambda: clips.covering(store, visit.visit)))) as clip:
+    with (
+        enrolled.store() as store,
+        av.open(str(until(lambda: clips.covering(store, visit.visit)))) as clip,
+    ):
         pictures = [(picture.width, picture.time) for picture in clip.decode(video=0)]
     assert {width for width, _ in pictures} == {1280}
     assert 8 < pictures[-1][1] - pictures[0][1] < 13
@@ -183,7 +194,9 @@ def test_a_substream_of_another_delay_and_aspect(enrolled, rtsp, tmp_path):
 def test_overload_drops_frames_fairly_and_says_so(enrolled, rtsp, tmp_path):
     busy = encode(tmp_path / "busy.mp4", frames([walker(start=0, end=2)], 2), size=(2560, 1440))
     rtsp.publish("door", busy)
-    enrolled.configure(cameras={f"c{n}": {"url": rtsp.url("door"), "min_face": 20} for n in range(12)})
+    enrolled.configure(
+        cameras={f"c{n}": {"url": rtsp.url("door"), "min_face": 20} for n in range(12)}
+    )
     enrolled.start(wrapper=("taskset", "-c", "0", "nice"))
     until(lambda: "overload" in enrolled.status().degraded, 60)
     before = enrolled.status().cameras

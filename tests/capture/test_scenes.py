@@ -9,7 +9,9 @@ from tests.rig.footage import COLLINS, HOPPER, encode, frames, walker
 
 
 def ended(events):
-    return [event["person"] or event["reason"] for event in events if event["type"] == "visit.ended"]
+    return [
+        event["person"] or event["reason"] for event in events if event["type"] == "visit.ended"
+    ]
 
 
 def kinds(events):
@@ -37,7 +39,9 @@ def test_formats_that_cameras_and_phones_make(enrolled, tmp_path):
 
 def test_a_trial_repeats_itself_and_stores_nothing(enrolled, two_visitors):
     keys = "seq", "type", "person", "confidence", "reason", "box", "position"
-    first, second = ([[e[k] for k in keys] for e in enrolled.json("run", two_visitors)] for _ in "12")
+    first, second = (
+        [[e[k] for k in keys] for e in enrolled.json("run", two_visitors)] for _ in "12"
+    )
     assert first == second
     assert sum(row[1] == "visit.ended" for row in first) == 2
     assert [event.type for event in enrolled.events()] == ["person.enrolled"]
@@ -46,7 +50,10 @@ def test_a_trial_repeats_itself_and_stores_nothing(enrolled, two_visitors):
 def test_hiding_and_crossing(enrolled, tmp_path):
     slow = list(frames([walker(end=7, widths=(60, 90))], 7.5))
     hidden = slow[:50] + list(frames([], 2.8)) + slow[120:]
-    pair = [walker(COLLINS, 0.4, 5, (140, 500), widths=(70, 80)), walker(HOPPER, 0.4, 5, (500, 140), widths=(80, 90))]
+    pair = [
+        walker(COLLINS, 0.4, 5, (140, 500), widths=(70, 80)),
+        walker(HOPPER, 0.4, 5, (500, 140), widths=(80, 90)),
+    ]
     paths = encode(tmp_path / "hidden.mp4", hidden), encode(tmp_path / "cross.mp4", frames(pair, 6))
     found = by_file(enrolled, *paths)
     assert ended(found["hidden"]) == ["Eileen"]
@@ -61,7 +68,9 @@ def test_light_and_posters_are_not_visitors(site, tmp_path):
     poster = hall.copy()
     poster[60:200, 40:160] = cv2.resize(cv2.imread(str(HOPPER)), (120, 140))
     days = ([poster] * 600 + [poster // 40] * 100) * 2 + [poster] * 100
-    found = by_file(site, encode(tmp_path / "light.mp4", light), encode(tmp_path / "poster.mp4", days))
+    found = by_file(
+        site, encode(tmp_path / "light.mp4", light), encode(tmp_path / "poster.mp4", days)
+    )
     assert kinds(found["light"]) == []
     assert len(ended(found["poster"])) == 1
 
@@ -73,7 +82,11 @@ def test_blind_spots(site, tmp_path):
     back.portrait[:] = 40
     paths = encode(tmp_path / "lens.mp4", covered), encode(tmp_path / "back.mp4", frames([back], 8))
     found = by_file(site, *paths)
-    assert [e["type"] for e in found["lens"]] == ["camera.online", "camera.obscured", "camera.online"]
+    assert [e["type"] for e in found["lens"]] == [
+        "camera.online",
+        "camera.obscured",
+        "camera.online",
+    ]
     assert kinds(found["back"]) == ["motion.unexplained"]
 
 
@@ -98,7 +111,9 @@ def test_zones_choose_where_to_look(enrolled, two_visitors):
         "both": {"zones": {"a": {"points": left}, "b": {"points": right}}},
         "none": {"zones": {"all": {"points": everywhere, "ignore": True}}},
     }
-    enrolled.configure(cameras={name: {"url": two_visitors, **own} for name, own in layouts.items()})
+    enrolled.configure(
+        cameras={name: {"url": two_visitors, **own} for name, own in layouts.items()}
+    )
     enrolled.cli("run")
     seen = {
         name: [(e.person, e.zone, e.direction) for e in enrolled.events("visit.ended", name)]
@@ -116,7 +131,9 @@ def test_zones_choose_where_to_look(enrolled, two_visitors):
 
 @pytest.mark.shared
 def test_people_seen_from_behind(site):
-    site.configure(cameras={"room": {"url": DATA / "clips/room.mp4"}, "cars": {"url": DATA / "clips/cars.mp4"}})
+    site.configure(
+        cameras={"room": {"url": DATA / "clips/room.mp4"}, "cars": {"url": DATA / "clips/cars.mp4"}}
+    )
     site.cli("run")
     entries = site.events("motion.unexplained", "room")
     assert len(entries) == 6

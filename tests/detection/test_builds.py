@@ -16,7 +16,11 @@ for path in {[str(footage.COLLINS), str(footage.HOPPER)]}:
 
 def python(*arguments, **variables):
     result = subprocess.run(
-        [sys.executable, *arguments], env=os.environ | variables, cwd=ROOT, capture_output=True, text=True
+        [sys.executable, *arguments],
+        env=os.environ | variables,
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
     )
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
@@ -30,5 +34,7 @@ def test_a_generic_cpu_finds_the_same_faces(tmp_path):
 
 def test_no_kernel_reads_out_of_bounds(tmp_path):
     files = "tests/numerics/test_kernels.py", "tests/detection/test_detector.py"
-    report = python("-m", "pytest", "-q", *files, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path))
+    report = python(
+        "-m", "pytest", "-q", *files, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path)
+    )
     assert " passed" in report

@@ -19,7 +19,10 @@ def free_port():
     while True:
         port = 10_000 + 2 * next(_ports) % 20_000
         try:
-            with socket.create_server(("127.0.0.1", port)), socket.create_server(("127.0.0.1", port + 1)):
+            with (
+                socket.create_server(("127.0.0.1", port)),
+                socket.create_server(("127.0.0.1", port + 1)),
+            ):
                 return port
         except OSError:
             continue

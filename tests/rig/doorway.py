@@ -55,7 +55,9 @@ def score(events):
         return {who for (who, _), hit in zip(faces, hits, strict=True) if hit}
 
     ended = [event for event in events if event["type"] == "visit.ended"]
-    names = [(event["person"], shown(event)) for event in events if event["visit"] and event["person"]]
+    names = [
+        (event["person"], shown(event)) for event in events if event["visit"] and event["person"]
+    ]
     return Outcome(
         len(present),
         len(present & {who for event in ended for who in shown(event)}),

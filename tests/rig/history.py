@@ -17,7 +17,10 @@ def add_visit(store, person_id=None, at=None, camera="door", pictures=None, **fi
     """A visit of two seconds, with its events. Gives its id."""
     at = time.time() - 2 if at is None else at
     visit, known = new_visit_id(at), {"person_id": person_id, "confidence": 0.99}
-    steps = [("visit.started", 0, {}), ("visit.ended", 2, known if person_id else {"reason": "stranger"})]
+    steps = [
+        ("visit.started", 0, {}),
+        ("visit.ended", 2, known if person_id else {"reason": "stranger"}),
+    ]
     if person_id:
         steps.insert(1, ("visit.identified", 1, known))
     with store.transaction():

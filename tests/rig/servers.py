@@ -23,7 +23,9 @@ class Program:
 
     def start(self):
         with (self._folder / f"server-{self.port}.log").open("a") as log:
-            self._process = subprocess.Popen(self._command, cwd=self._folder, stdout=log, stderr=log)
+            self._process = subprocess.Popen(
+                self._command, cwd=self._folder, stdout=log, stderr=log
+            )
         until(lambda: listening(self.port))
 
     def stop(self):
@@ -60,7 +62,11 @@ class Publisher(threading.Thread):
         for index, packet in enumerate(file.demux(video=0)):
             if packet.size:
                 shift = round(elapsed / packet.time_base)
-                packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
+                packet.pts, packet.dts, packet.stream = (
+                    packet.pts + shift,
+                    packet.dts + shift,
+                    stream,
+                )
                 due = float(packet.dts * packet.time_base)
                 if self.stopping.wait(max(0, began + due - time.time())):
                     return False
@@ -124,7 +130,11 @@ class Relay:
 
     def _pass(self, client):
         cuts, passed = self._cuts, 0
-        with suppress(OSError), client, socket.create_connection(("127.0.0.1", self._target)) as server:
+        with (
+            suppress(OSError),
+            client,
+            socket.create_connection(("127.0.0.1", self._target)) as server,
+        ):
             while cuts == self._cuts:
                 for side in select.select([client, server], [], [], 0.02)[0]:
                     if not (data := side.recv(1 << 16)):

@@ -35,7 +35,7 @@ class Stream:
         self._received: deque[Arrival | Lost] = deque()
         self._waiting: deque[Arrival] = deque()
         self._needs_keyframe = self._skipped = False
-        self._packet_at = self._frame_at = time.monotonic()
+        self._packet_at = self._frame_at = self._given_at = time.monotonic()
         self._lost: str | None = None
         self.packets = self.dropped = 0
         self.latest: Frame | None = None
@@ -129,5 +129,8 @@ class Stream:
             frames, self._skipped = arrival.source.decode(arrival, self._skipped), False
             for frame in frames:
                 self.latest, self._frame_at, self._lost = frame, now, None
-                if behind <= _SKIP_ANALYSIS_AT and arrival.at > woken_at - _SKIP_ANALYSIS_AT:
+                # However far behind, a camera gets a look now and then.
+                fresh = behind <= _SKIP_ANALYSIS_AT or now - self._given_at > _SKIP_ANALYSIS_AT
+                if fresh and arrival.at > woken_at - _SKIP_ANALYSIS_AT:
                     yield frame
+                    self._given_at = time.monotonic()

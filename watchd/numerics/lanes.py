@@ -48,15 +48,23 @@ def _repeat(builder: Any, scalar: Any) -> Any:
     return _pick(builder, builder.insert_element(_SUMS(None), scalar, _I32(0)), [0] * LANES)
 
 
+def _call(builder: Any, name: str, *sides: Any) -> Any:
+    shape = ir.FunctionType(ir.VectorType(_I32, sides[0].type.count // 2), [sides[0].type] * 2)
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), sides)
+
+
 def _pair_products(context: Any, builder: Any, left: Any, right: Any) -> Any:
     _triple, _cpu, features = context.codegen().magic_tuple()
+    # LLVM doesn't find these instructions in the portable form once one side is a broadcast.
+    if "+avx512bw" in features:
+        return _call(builder, "llvm.x86.avx512.pmaddw.d.512", left, right)
     if "+avx2" in features:
-        # LLVM doesn't find this instruction in the portable form once one side is a broadcast.
-        half = ir.VectorType(_I16, LANES)
-        shape = ir.FunctionType(ir.VectorType(_I32, LANES // 2), [half, half])
-        madd = cgutils.get_or_insert_function(builder.module, shape, "llvm.x86.avx2.pmadd.wd")
         low, high = (
-            builder.call(madd, [_pick(builder, side, lanes) for side in (left, right)])
+            _call(
+                builder,
+                "llvm.x86.avx2.pmadd.wd",
+                *(_pick(builder, s, lanes) for s in (left, right)),
+            )
             for lanes in (range(LANES), range(LANES, 2 * LANES))
         )
         return _pick(builder, low, range(LANES), high)
