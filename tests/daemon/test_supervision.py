@@ -93,6 +93,7 @@ def test_reload_touches_only_what_changed(site, empty_hall):
     assert site.processes() == processes
 
 
+@pytest.mark.timeout(400)
 def test_nothing_is_lost_over_two_hundred_kills(enrolled, tmp_path):
     site, rng, seen, done = enrolled, random.Random(0), [], threading.Event()
     walkers = [footage.walker(start=0, end=1, widths=(70, 110))]

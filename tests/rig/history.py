@@ -2,14 +2,19 @@
 
 import time
 
+import cv2
+import numpy as np
+
 from watchd.events import new_visit_id
 from watchd.store import people, visits
 from watchd.store.history import Entry
-from watchd.text import name_key
 
 
-def add_person(store, name, crop=b"crop"):
-    people.add_photo(store, name, f"digest {hash(name_key(name))}", "photo.jpg", crop)
+def add_person(store, name):
+    """With noise for a face."""
+    noise = np.random.default_rng(list(name.encode())).integers(0, 256, (28, 28, 3), np.uint8)
+    crop = cv2.imencode(".png", cv2.resize(noise, (112, 112)))[1].tobytes()
+    people.add_photo(store, name, f"digest of {name}", "photo.jpg", crop)
     return people.require(store, name)
 
 

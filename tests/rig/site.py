@@ -56,6 +56,7 @@ class Site:
         self.config.parent.mkdir(parents=True, exist_ok=True)
         self.config.touch(0o600)
         self.config.write_text(toml({**tables, "console": console}), "utf-8")
+        return self
 
     def cli(self, *words, status=0, typed=None):
         result = subprocess.run(

@@ -1,10 +1,12 @@
 """Keeps a gallery in step with the store, for one describer."""
 
+import logging
 import sqlite3
 from contextlib import suppress
 
 import numpy as np
 
+from watchd.errors import WatchdError
 from watchd.progress import track
 from watchd.store import people
 from watchd.store.database import Store
@@ -13,6 +15,8 @@ from .describer import Describer, decode_crop
 from .gallery import Gallery
 
 __all__ = ["Roster"]
+
+log = logging.getLogger(__name__)
 
 
 class Roster:
@@ -43,7 +47,13 @@ class Roster:
     def describe_one(self) -> None:
         photo = self.missing.pop()
         if crop := people.crop_of(self._store, photo):
-            vector = self.describer.embed_photo(decode_crop(crop))
+            try:
+                vector = self.describer.embed_photo(decode_crop(crop))
+            except WatchdError:
+                log.warning(
+                    "photo %d is damaged, and is left out: see `watchd remove-photo`", photo
+                )
+                return
             self._vectors[photo] = vector.tobytes()
             self.gallery.add(self._owners[photo], vector)
             if self._save:
