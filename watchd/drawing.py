@@ -50,7 +50,9 @@ def write_video(path: Path, frames: Iterable[tuple[float, np.ndarray]], rate: in
         stream.codec_context.time_base, last = Fraction(1, 1000), -1
         for position, image in frames:
             if last < 0:
-                stream.height, stream.width = (max(2, side & ~1) for side in image.shape[:2])
+                stream.cctx.height, stream.cctx.width = (
+                    max(2, side & ~1) for side in image.shape[:2]
+                )
             frame = av.VideoFrame.from_ndarray(image, format="bgr24")
             frame.pts = last = max(last + 1, round(1000 * position))
             frame.time_base = Fraction(1, 1000)

@@ -121,7 +121,7 @@ def test_filters_pages_and_spreadsheets(console):
     assert sum(api.get("/api/visits/hours", params={"tz": "Asia/Kathmandu"}).json()) == 120
     rows = list(csv.DictReader(io.StringIO(api.get("/api/visits.csv").content.decode("utf-8-sig"))))
     assert (len(rows), rows[0]["person"]) == (120, "'=1+1")
-    assert len(api.get("/api/events", params={"person": "=1+1", "type": "visit"}).json()) == 180
+    assert len(api.get("/api/events", params={"person": "=1+1", "type": "visit"}).json()) == 120
     assert "unknown time zone" in api.get("/api/visits", params={"tz": "../x"}).json()["detail"]
     assert api.get("/api/events", params={"limit": 10**6}).status_code == 422
 

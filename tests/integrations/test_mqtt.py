@@ -112,7 +112,9 @@ def test_tls_and_credentials(site, running, tmp_path):
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(
         tmp_path / "own.pem"
     )
-    subprocess.run(["mosquitto_passwd", "-bc", tmp_path / "users", "doors", password], check=True)
+    subprocess.run(
+        ["mosquitto_passwd", "-c", "-b", tmp_path / "users", "doors", password], check=True
+    )
     lines = (
         f"listener {secure} 127.0.0.1",
         "certfile own.pem",

@@ -24,7 +24,7 @@ class Endpoint(Web):
 
     def _answer(self, request):
         if self.status is None:
-            time.sleep(30)
+            return time.sleep(30)
         (self.taken if self.status == 200 else self.refused).append(request)
         return self.status, b""
 

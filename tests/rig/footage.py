@@ -31,7 +31,8 @@ def encode(path, images, codec="libx264", size=None, pixels="yuv420p", rotation=
             if size:
                 image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
             if not index:
-                (stream.height, stream.width), stream.pix_fmt = image.shape[:2], pixels
+                stream.cctx.height, stream.cctx.width = image.shape[:2]
+                stream.cctx.pix_fmt = pixels
             frame = av.VideoFrame.from_ndarray(image, format="bgr24")
             frame.pts, frame.time_base = index, Fraction(1, scene.RATE)
             container.mux(stream.encode(frame))

@@ -40,6 +40,8 @@ class LiveThread(CameraThread):
         nap = _SHORTEST_NAP
         # Frames that come before the next is due are decoded in one go, which is cheaper.
         while not self._stopping.wait(min(max(nap, _SHORTEST_NAP), _LONGEST_NAP)):
+            if not (all(stream.thread.is_alive() for stream in streams) or self._stopping.is_set()):
+                raise RuntimeError("a stream's thread failed")
             started = time.monotonic()
             self._collect_main()
             if self._small and self._collect_small(self._small):

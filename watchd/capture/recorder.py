@@ -29,7 +29,7 @@ def _remux(arrivals: Collection[Arrival]) -> bytes:
         stream = container.add_stream_from_template(first.source.stream, opaque=True)
         stream.time_base = _TICK
         if first.source.codec == "hevc":
-            stream.codec_tag = "hvc1"  # Apple's players take no other
+            stream.codec_context.codec_tag = "hvc1"  # Apple's players take no other
         # Stamps may be missing or jump, so decoding times are laid out afresh.
         shown = [round((arrival.position - first.position) / _TICK) for arrival in arrivals]
         order = sorted(shown)

@@ -57,7 +57,7 @@ def _explain(error: av.FFmpegError | OSError, camera: Camera) -> SourceError:
 
 def _open(camera: Camera) -> av.container.InputContainer:
     if camera.kind == "file":
-        return av.open(camera.url, metadata_errors="ignore")
+        return av.open(camera.url)
     timeout = _OPEN_TIMEOUT, _READ_TIMEOUT
     if camera.kind == "device":
         device = f"/dev/video{camera.url}" if camera.url.isdecimal() else camera.url
@@ -65,11 +65,11 @@ def _open(camera: Camera) -> av.container.InputContainer:
         wishes = {"input_format": "mjpeg", "video_size": "1280x720"}
         try:
             return av.open(device, format="v4l2", options=wishes, timeout=timeout)
-        except ValueError:
+        except av.FFmpegError:
             return av.open(device, format="v4l2", timeout=timeout)
     url = urls.with_login(camera.url, camera.username, camera.password)
     options = {**_NETWORK_OPTIONS, "tls_verify": str(int(camera.verify_tls))}
-    return av.open(url, container_options=options, timeout=timeout, metadata_errors="ignore")
+    return av.open(url, container_options=options, timeout=timeout)
 
 
 @dataclass(slots=True)

@@ -4,6 +4,7 @@ import time
 
 import zmq
 from zmq.auth.thread import ThreadAuthenticator
+from zmq.utils import z85
 
 from watchd.errors import WatchdError
 
@@ -34,11 +35,15 @@ class Guard:
         self._authenticator = ThreadAuthenticator(self.context)
         self._authenticator.start()
         self._authenticator.configure_curve_callback(credentials_provider=self)
-        self._authenticator.curve_user_id = lambda key: self._names()[key]  # type: ignore[method-assign,assignment]
+        self._authenticator.curve_user_id = self._name  # type: ignore[method-assign,assignment]
 
     def _names(self) -> dict[bytes, str]:
         clients = self._keyring.clients(self._role)
         return {client.public.encode(): name for name, client in clients.items()}
+
+    def _name(self, key: bytes) -> str:
+        """Of a key in binary. It may have been removed since `callback` let it in."""
+        return self._names().get(z85.encode(key), "")
 
     def callback(self, _domain: str, key: bytes) -> bool:
         return key in self._names()

@@ -19,9 +19,9 @@ async function open(person, everyone, refresh) {
   const photos = await get(`${path}/photos`);
   const change = async (message, ...request) => {
     await call(...request);
+    await refresh();
     for (const box of document.querySelectorAll("dialog")) box.close();
     toast(message);
-    await refresh();
   };
   const confirm = (title, text, verb, action) =>
     dialog(title, form(".stack", action, h("p", {}, text), h(".row", {}, h("button.bad", {}, verb))));
