@@ -12,7 +12,7 @@ from watchd.config import Config, load_config
 from watchd.errors import WatchdError
 from watchd.text import slug
 
-CAMERA = '[cameras.entrée]\nurl = "rtsp://camera.example/1"\n'
+CAMERA = '[cameras."entrée"]\nurl = "rtsp://camera.example/1"\n'
 
 
 def load(tmp_path, data):

@@ -37,7 +37,7 @@ def test_signed_in_order_and_unhindered_by_a_dead_endpoint(site, running):
     good, flaky, hung = (running(Endpoint(status)) for status in (200, 503, None))
     hooks = {
         n: {"url": e.url, "secret": "sésame"} for n, e in dict(a=good, b=flaky, c=hung).items()
-    }  # noqa: C408
+    }
     hooks["c"]["timeout"] = 2
     site.configure(console={}, webhooks=hooks).start()
     with site.store() as store:

@@ -27,6 +27,10 @@ class Description(NamedTuple):
         return self.quality**4 + 1e-9
 
 
+def _may_be(match: Match) -> bool:
+    return match.within(NEAR) or match.crowded
+
+
 class Verdict(NamedTuple):
     person_id: str | None = None
     confidence: float | None = None
@@ -36,7 +40,7 @@ class Verdict(NamedTuple):
     @property
     def nearest_id(self) -> str | None:
         """Who it is or may be."""
-        return self.match.best.person_id if self.match and self.match.within(NEAR) else None
+        return self.match.best.person_id if self.match and _may_be(self.match) else None
 
 
 def fuse(descriptions: Sequence[Description]) -> np.ndarray:
@@ -55,7 +59,7 @@ def judge(match: Match | None, fault: Reason | None, supported: bool = True) -> 
         return Verdict(
             match.best.person_id, round(min(match.best.confidence, 0.9999), 4), None, match
         )
-    return Verdict(reason=fault or ("uncertain" if match.within(NEAR) else "stranger"), match=match)
+    return Verdict(reason=fault or ("uncertain" if _may_be(match) else "stranger"), match=match)
 
 
 def decide(gallery: Gallery, descriptions: Sequence[Description], fault: Reason | None) -> Verdict:

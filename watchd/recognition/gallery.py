@@ -46,11 +46,16 @@ class Match:
         return self.score >= self.threshold - deviations * self.spread
 
     @property
+    def crowded(self) -> bool:
+        """Whether only the runners-up keep it from passing."""
+        return self.best.similarity >= self.threshold and not self.passes
+
+    @property
     def shortfall(self) -> str | None:
+        if self.crowded:
+            return f"the runner-up is too near: the lead is only {self.lead:.2f}"
         if self.score < self.threshold:
             return f"the best score, {self.score:.2f}, is under the {self.threshold:.2f} needed"
-        if self.lead < self.margin:
-            return f"it leads the runner-up by {self.lead:.2f}, and {self.margin:.2f} is needed"
         return None
 
 

@@ -1,11 +1,9 @@
-"""Other conditions for a portrait: a poor camera, a walk towards it, a close-up under a lamp."""
-
-from collections.abc import Iterator
+"""Other conditions for a portrait: a poor camera, a lamp, a close-up."""
 
 import cv2
 import numpy as np
 
-__all__ = ["close_up", "poor_frame", "relight", "walk_in"]
+__all__ = ["close_up", "poor_frame", "relight"]
 
 
 def _grey(image: np.ndarray) -> np.ndarray:
@@ -27,15 +25,6 @@ def poor_frame(
         ".jpg", noisy.clip(0, 255).astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, 60]
     )[1]
     return np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
-
-
-def walk_in(
-    image: np.ndarray, landmarks: np.ndarray, grey: bool, rng: np.random.Generator, frames: int = 16
-) -> Iterator[np.ndarray]:
-    """Poor frames in which the eyes grow from 12 to 24 pixels apart."""
-    eye_gap, gain = float(np.linalg.norm(landmarks[0] - landmarks[1])), rng.uniform(0.4, 1)
-    for shown in np.linspace(12, 24, frames):
-        yield poor_frame(image, shown / eye_gap, gain, grey, rng)
 
 
 def relight(image: np.ndarray, landmarks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
