@@ -3,11 +3,12 @@
 import cv2
 import numpy as np
 
-from tests.rig import DATA
+from tests.rig import DATA, footage
 from watchd.numerics.normalise import normalise
 from watchd.numerics.ppca import PPCA
 from watchd.recognition.background import unit
 
+from .probes import crop_of
 from .report import percent, picture_rows, table
 
 SIZE = (42, 48)
@@ -71,13 +72,16 @@ def _rows():
 
 
 def _draw(raw):
-    """The face rebuilt is an average of four people, so that it is nobody's."""
-    model, face = PPCA.fit(raw[40:], 75), raw[:40:10].mean(axis=0)
+    portrait = cv2.cvtColor(crop_of(footage.COLLINS)[:, 7:105], cv2.COLOR_BGR2GRAY)
+    model, face = (
+        PPCA.fit(raw, 75),
+        cv2.resize(portrait, SIZE, interpolation=cv2.INTER_AREA).ravel(),
+    )
     counts = (1, 2, 5, 10, 20, 30, 50, 75)
     rebuilt = [model.mean + model.axes[:, :q] @ model.project(face)[:q] for q in counts]
     rows = {
         "The mean and the first eigenfaces": [model.mean, *model.axes.T[:8]],
-        f"A blend of four unseen faces, then rebuilt from {', '.join(map(str, counts))} components": [
+        f"Eileen Collins (NASA), rebuilt from {', '.join(map(str, counts))} components": [
             face,
             *rebuilt,
         ],

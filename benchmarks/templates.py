@@ -19,7 +19,7 @@ from watchd.training.templates import fit_templates
 from .report import percent, picture_rows, table
 from .scenes import wider_scenes
 
-FALSE_RATE = 0.001
+RECALL = 0.9
 
 
 def _cut(image, places):
@@ -72,8 +72,8 @@ def main():
     separations = choose_clusters(PPCA.fit(faces, 20).project(faces), range(2, 8), rng)[1]
     table(["k", *map(str, separations)], [["J(k)", *separations.values()]])
 
-    def recall(method):
-        return percent((method(probes) < np.quantile(method(clutter), FALSE_RATE)).mean())
+    def false_rate(method):
+        return percent((method(clutter) < np.quantile(method(probes), RECALL)).mean(), 2)
 
     table(
         [
@@ -85,7 +85,7 @@ def main():
             "Against non-face templates",
         ],
         (
-            (count, *map(recall, _methods(faces, others, count, rng)))
+            (count, *map(false_rate, _methods(faces, others, count, rng)))
             for count in (2, 5, 10, 20, 40)
         ),
     )

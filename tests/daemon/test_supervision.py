@@ -7,6 +7,7 @@ import threading
 import time
 from collections import Counter
 from contextlib import suppress
+from itertools import pairwise
 
 import psutil
 import pytest
@@ -186,5 +187,5 @@ def test_a_full_disk_loses_pictures_and_no_event(small_disk, enrolled, one_visit
     (small_disk / "filler").unlink()
     until(lambda: "disk" not in site.status().degraded)
     visits = site.await_events("visit.ended", 4)
-    gaps = [(b.time - a.time).total_seconds() for a, b in zip(visits, visits[1:], strict=False)]
+    gaps = [(b.time - a.time).total_seconds() for a, b in pairwise(visits)]
     assert max(gaps) < 12  # the video lasts 8 s

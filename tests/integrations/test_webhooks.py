@@ -35,9 +35,8 @@ class Endpoint(Web):
 
 def test_signed_in_order_and_unhindered_by_a_dead_endpoint(site, running):
     good, flaky, hung = (running(Endpoint(status)) for status in (200, 503, None))
-    hooks = {
-        n: {"url": e.url, "secret": "sésame"} for n, e in dict(a=good, b=flaky, c=hung).items()
-    }
+    endpoints = {"a": good, "b": flaky, "c": hung}
+    hooks = {name: {"url": each.url, "secret": "sésame"} for name, each in endpoints.items()}
     hooks["c"]["timeout"] = 2
     site.configure(console={}, webhooks=hooks).start()
     with site.store() as store:
