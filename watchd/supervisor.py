@@ -29,7 +29,7 @@ __all__ = ["Supervisor"]
 log = logging.getLogger(__name__)
 
 _TICK = 0.05
-_DEATHS_AT_START = 5
+_FAILURES_AT_START = 5
 _RESTART_ONLY = ("feed", "hub", "workers", "detection")  # sections that a reload can't change
 
 
@@ -141,12 +141,14 @@ class Supervisor:
             now = time.monotonic()
             for worker in self._workers:
                 worker.tend(now)
-                if not worker.ever_ready and (worker.refused or worker.deaths >= _DEATHS_AT_START):
+                if not worker.ever_ready and (
+                    worker.refused or worker.failures >= _FAILURES_AT_START
+                ):
                     return False
             for helper in self._helpers.values():
                 helper.tend(now)
             working = all(worker.heard_at and now - worker.heard_at < 3 for worker in self._workers)
-            tried = all(helper.ever_ready or helper.deaths for helper in self._helpers.values())
+            tried = all(helper.ever_ready or helper.failures for helper in self._helpers.values())
             if working and tried and not ready:
                 ready = True
                 notify("READY=1")

@@ -32,7 +32,7 @@ class Worker:
         self._delay = _FIRST_DELAY
         self.heard_at: float | None = None  # None until this process is ready
         self.ever_ready = self.refused = False
-        self.deaths = 0
+        self.failures = 0
 
     def order(self, orders: Orders) -> None:
         self._orders = orders
@@ -56,7 +56,8 @@ class Worker:
             self._process.kill()
         if (status := self._process.poll()) is None:
             return
-        self.refused, self.deaths = status == FATAL, self.deaths + 1
+        self.refused = status == FATAL
+        self.failures += status != -signal.SIGKILL
         if self.ever_ready or not self.refused:
             log.error("the %s process ended with status %d", self.name, status)
         # Only a child that fails by itself is slowed down; a signal says nothing of its health.

@@ -6,7 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
-import uuid
+import tempfile
 from contextlib import suppress
 
 import httpx
@@ -46,7 +46,8 @@ class Site:
             "NO_PROXY": "*",
         }
         self._notify = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
-        self._notify.bind(f"\0{uuid.uuid4()}")
+        self._notify_folder = tempfile.TemporaryDirectory()  # its path must be short
+        self._notify.bind(f"{self._notify_folder.name}/notify")
         self._notify.setblocking(False)
         self.configure()
 
@@ -80,7 +81,7 @@ class Site:
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
                 [*wrapper, *WATCHD, command, "--config", self.config, *map(str, words)],
-                env={**self.env, "NOTIFY_SOCKET": "@" + self._notify.getsockname()[1:].decode()},
+                env={**self.env, "NOTIFY_SOCKET": self._notify.getsockname()},
                 stdout=log,
                 stderr=log,
             )

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.shared
 @pytest.fixture
 def little_data(tmp_path):
     data = tmp_path / "data"
-    for folder, count in (("wider/train", 40), ("lfw", 40), ("backgrounds", 10)):
+    for folder, count in (("wider/train", 80), ("lfw", 100), ("backgrounds", 10)):
         (data / folder).mkdir(parents=True)
         for path in sorted((DATA / folder).iterdir())[:count]:
             (data / folder / path.name).symlink_to(path)

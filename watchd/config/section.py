@@ -49,7 +49,6 @@ class Section(BaseModel):
         frozen=True,
         hide_input_in_errors=True,
         coerce_numbers_to_str=True,
-        defer_build=True,
     )
 
     @model_validator(mode="before")

@@ -57,7 +57,7 @@ def train_detector(scenes: Sequence[Scene], checkpoints: Path, effort: float, se
     verifier_layers = stage(VERIFIER, look)
 
     rng = np.random.default_rng(seed)
-    passes, steps = max(1, round(8 * effort)), max(20, round(2000 * effort))
+    passes, steps = max(4, round(8 * effort)), max(20, round(2000 * effort))
     survivors = harvest(corpus.scenes, lambda view: _scan(coarse_network, view)[:40], passes, rng)
     faces, others = train_matcher(survivors, steps, rng)
     model = Model(coarse_layers, faces, others, glance_layers, verifier_layers, OPEN)

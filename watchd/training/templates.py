@@ -8,6 +8,7 @@ import numpy as np
 
 from watchd.detection import matcher
 from watchd.detection.windows import LOGIT
+from watchd.errors import WatchdError
 from watchd.numerics.clustering import choose_clusters
 from watchd.numerics.network import ONE
 from watchd.numerics.ppca import PPCA
@@ -21,6 +22,7 @@ __all__ = ["WEIGHT", "Survivors", "fit_templates", "harvest", "train_matcher"]
 log = logging.getLogger(__name__)
 WEIGHT = 0.05  # of the likelihood ratio beside the coarse score
 _CLUSTERING_COMPONENTS = 20
+_FEWEST = 220  # so that the largest of seven clusters can be fitted
 
 
 class Survivors(NamedTuple):
@@ -105,6 +107,8 @@ def train_matcher(
     survivors: Survivors, steps: int, rng: np.random.Generator
 ) -> tuple[list[PPCA], list[PPCA]]:
     """Face templates and non-face templates."""
+    if min(survivors.is_face.sum(), (~survivors.is_face).sum()) < _FEWEST:
+        raise WatchdError("too few examples for the templates: give more scenes, or more --effort")
     faces, others = (
         fit_templates(rng.permutation(survivors.vectors[kind])[:20_000] / ONE, rng)
         for kind in (survivors.is_face, ~survivors.is_face)

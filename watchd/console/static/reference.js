@@ -3,6 +3,8 @@
 import { get, url } from "./api.js";
 import { h, table } from "./dom.js";
 
+const prose = (text) => text.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : part));
+
 export default async function reference() {
   const { paths, components } = await get("openapi.json");
   const named = (schema) => schema.$ref?.split("/").at(-1);
@@ -19,7 +21,7 @@ export default async function reference() {
   for (const [path, methods] of Object.entries(paths)) {
     for (const [method, route] of Object.entries(methods)) {
       const entry = h("details", {},
-        h("summary", {}, h("code", {}, `${method.toUpperCase()} ${path}`), " ", h("small", {}, route.description ?? route.summary)),
+        h("summary", {}, h("code", {}, `${method.toUpperCase()} ${path}`), " ", h("small", {}, prose(route.description ?? route.summary))),
         route.parameters && table(["Parameter", "Type", ""], route.parameters.map(parameter)),
         fields("Body", route.requestBody?.content), fields("Answer", route.responses[200]?.content));
       groups.set(route.tags[0], [...(groups.get(route.tags[0]) ?? []), entry]);

@@ -119,6 +119,6 @@ export default async function zones(signal, query) {
   show();
   return [
     h(".row", {}, h("h1.grow", {}, "Zones"), switcher),
-    h(".split", {}, h("section.card.stack", {}, picture, tools), form(".card.stack", save, settings, h("button.primary.admin", {}, "Save"))),
+    h(".split", {}, h("section.card.stack", {}, tools, picture), form(".card.stack", save, settings, h("button.primary.admin", {}, "Save"))),
   ];
 }
