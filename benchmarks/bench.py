@@ -66,9 +66,7 @@ def bench():
 @contextmanager
 def peer(*arguments):
     command = [sys.executable, "-m", "benchmarks.reference", *map(str, arguments)]
-    with psutil.Popen(
-        command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as process:
+    with psutil.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as process:
         try:
             process.stdout.readline()
             yield process

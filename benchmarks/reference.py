@@ -28,14 +28,16 @@ class Track:
     position: float
     calls: int = 0
     person: str | None = None
+    best: tuple = (-1,)  # similarity, position and box
 
 
 def _gallery(folder, describer):
     yunet, vectors = YuNet(1), {}
-    for path in sorted(folder.iterdir()):
+    for entry in sorted(folder.iterdir()):
+        path = min(entry.iterdir()) if entry.is_dir() else entry
         if len(faces := yunet(image := cv2.imread(str(path)))):
             face = faces[np.abs(faces[:, 0] + faces[:, 2] / 2 - image.shape[1] / 2).argmin()]
-            vectors[path.stem] = describer.describe(align(image, face[4:].reshape(5, 2)))
+            vectors[entry.stem] = describer.describe(align(image, face[4:].reshape(5, 2)))
     return list(vectors), np.array(list(vectors.values()))
 
 
@@ -69,10 +71,12 @@ def watch(source, folder):
             if face[2] >= 40 and track.calls < (6 if track.person else 12):
                 track.calls += 1
                 scores = vectors @ describer.describe(align(image, face[4:].reshape(5, 2)))
-                track.person = names[scores.argmax()] if scores.max() >= 0.363 else track.person
+                if scores.max() > track.best[0]:
+                    track.best = scores.max(), track.position, face[:4].tolist()
+                    track.person = names[scores.argmax()] if scores.max() >= 0.363 else None
     visit = {"type": "visit.ended", "visit": "-"}
     events = [
-        {**visit, "person": t.person, "position": t.position, "box": t.face[:4].tolist()}
+        {**visit, "person": t.person, "position": t.best[1], "box": t.best[2]}
         for t in tracks
         if t.calls
     ]
@@ -81,7 +85,7 @@ def watch(source, folder):
 
 def decode(source):
     with av.open(source, container_options={"rtsp_transport": "tcp"}) as container:
-        container.streams.video[0].thread_count = 1
+        container.streams.video[0].cctx.thread_count = 1
         print("ready", flush=True)
         for _ in container.decode(video=0):
             pass
