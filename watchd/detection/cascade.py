@@ -10,14 +10,15 @@ from . import coarse, matcher
 from .model import Model
 from .pyramid import SIZE, Pyramid
 from .verifier import GLANCE_SIDE, VERIFIER_SIDE, verify
-from .windows import ASPECT, LOGIT, suppress
+from .windows import ASPECT, LOGIT, apart_from, suppress
 
 __all__ = ["WIDTH_TOLERANCE", "Cascade", "Stage", "thin"]
 
 Stage = Callable[[Pyramid, np.ndarray], np.ndarray]
 
 WIDTH_TOLERANCE = 0.7  # two labellers' widths for one face can differ this much
-_DOUBT = 2.5  # log-odds either side of the threshold within which the verifier looks again
+_DOUBT = 1.5  # log-odds either side of the threshold within which the verifier looks again
+_SAME_FACE = 0.35, 0.65  # shares of the union, and of the smaller window
 _GLANCE_SHARE = 0.25  # of the final score; the two networks make different mistakes
 
 
@@ -65,6 +66,17 @@ class Cascade:
         return thin(self._passing(windows, self.thresholds.glance), len(windows))
 
     def verify(self, pyramid: Pyramid, windows: np.ndarray) -> np.ndarray:
+        """Rival guesses at a face are looked at only if the best one fails."""
+        leaders = suppress(windows, *_SAME_FACE, len(windows))
+        faces = self._judge(pyramid, leaders)
+        rivals = windows[
+            apart_from(windows, leaders, 0.999, 1.0) & apart_from(windows, faces, *_SAME_FACE)
+        ]
+        if len(rivals):
+            faces = np.vstack([faces, self._judge(pyramid, rivals)])
+        return suppress(faces, *_SAME_FACE, len(faces))
+
+    def _judge(self, pyramid: Pyramid, windows: np.ndarray) -> np.ndarray:
         prior = _GLANCE_SHARE * windows[:, LOGIT] - self.thresholds.verifier
         windows = self.look(pyramid, windows)
         logits = prior + (1 - _GLANCE_SHARE) * windows[:, LOGIT]
@@ -76,7 +88,7 @@ class Cascade:
             )
             windows[doubtful] = again
         windows[:, LOGIT] = logits
-        return suppress(self._passing(windows, self._margin), 0.35, 0.65, len(windows))
+        return self._passing(windows, self._margin)
 
     def look(self, pyramid: Pyramid, windows: np.ndarray) -> np.ndarray:
         """One pass of the verifier."""

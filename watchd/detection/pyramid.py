@@ -109,10 +109,28 @@ def _sample_rolled(
     image: np.ndarray, left: int, top: int, cosine: int, sine: int, out: np.ndarray
 ) -> None:
     height, width = image.shape
+    pixels, columns = image.reshape(-1), out.shape[1]
+    # Only the fetch of the four neighbours can't be vectorised, so it has a loop to itself.
+    places = np.empty((3, out.size), np.int32)
+    weights, corners = np.empty((2, out.size), np.uint8), np.empty(out.size, np.uint32)
     for row in range(out.shape[0]):
-        for column in range(out.shape[1]):
+        for column in range(columns):
             x0, x1, across = _neighbours(left + column * cosine - row * sine, width)
             y0, y1, down = _neighbours(top + column * sine + row * cosine, height)
-            upper = image[y0, x0] * (256 - across) + image[y0, x1] * across
-            lower = image[y1, x0] * (256 - across) + image[y1, x1] * across
-            out[row, column] = (upper * (256 - down) + lower * down + 32768) >> 16
+            at = np.uint64(row * columns + column)
+            places[0, at], places[1, at] = np.int32(y0) * width + np.int32(x0), x1 - x0
+            places[2, at], weights[0, at], weights[1, at] = np.int32(y1 - y0) * width, across, down
+    for at in range(out.size):
+        first, right, below = (
+            np.uint32(places[0, at]),
+            np.uint32(places[1, at]),
+            np.uint32(places[2, at]),
+        )
+        upper = pixels[first] | pixels[first + right] << 8
+        corners[at] = upper | pixels[first + below] << 16 | pixels[first + below + right] << 24
+    flat = out.reshape(-1)
+    for at in range(out.size):
+        four, across, down = corners[at], weights[0, at], weights[1, at]
+        upper = (four & 255) * (256 - across) + (four >> 8 & 255) * across
+        lower = (four >> 16 & 255) * (256 - across) + (four >> 24) * across
+        flat[at] = (upper * (256 - down) + lower * down + 32768) >> 16

@@ -14,6 +14,7 @@ __all__ = [
     "LANDMARKS",
     "LOGIT",
     "UNCERTAINTY",
+    "apart_from",
     "corner_boxes",
     "correct",
     "suppress",
@@ -44,31 +45,42 @@ def correct(window: np.ndarray, outputs: np.ndarray) -> None:
 
 
 @kernel
-def suppress(windows: np.ndarray, overlap: float, nested: float, most: int) -> np.ndarray:
-    """The best `most` windows, without those that repeat a better one.
+def _repeats(window: np.ndarray, others: np.ndarray, overlap: float, nested: float) -> bool:
+    """A repeat shares more than `overlap` of the two squares' union, or `nested` of the smaller."""
+    x, y, size = window[X], window[Y], window[SIZE]
+    for index in range(len(others)):
+        other = others[index, SIZE]
+        reach, smaller = (size + other) / 2, min(size, other)
+        across = min(reach - abs(x - others[index, X]), smaller)
+        if across > 0:
+            shared = across * min(reach - abs(y - others[index, Y]), smaller)
+            if shared > min(overlap * (size**2 + other**2 - shared), nested * smaller**2):
+                return True
+    return False
 
-    A repeat shares more than `overlap` of the two squares' union, or `nested` of the smaller.
-    """
+
+@kernel
+def suppress(windows: np.ndarray, overlap: float, nested: float, most: int) -> np.ndarray:
+    """The best `most` windows, without those that repeat a better one."""
     kept = np.empty((min(most, len(windows)), COLUMNS))
     count = 0
     for index in np.argsort(-windows[:, LOGIT], kind="mergesort"):
-        if count == len(kept):
-            break
-        x, y, size = windows[index, X], windows[index, Y], windows[index, SIZE]
-        for better in range(count):
-            other = kept[better, SIZE]
-            reach, smaller = (size + other) / 2, min(size, other)
-            across = min(reach - abs(x - kept[better, X]), smaller)
-            if across <= 0:
-                continue
-            shared = across * min(reach - abs(y - kept[better, Y]), smaller)
-            if shared > min(overlap * (size**2 + other**2 - shared), nested * smaller**2):
-                break
-        else:
+        if count < len(kept) and not _repeats(windows[index], kept[:count], overlap, nested):
             for column in range(COLUMNS):
                 kept[count, column] = windows[index, column]
             count += 1
     return kept[:count]
+
+
+@kernel
+def apart_from(
+    windows: np.ndarray, others: np.ndarray, overlap: float, nested: float
+) -> np.ndarray:
+    """Which windows repeat none of the others."""
+    apart = np.empty(len(windows), np.bool_)
+    for index in range(len(windows)):
+        apart[index] = not _repeats(windows[index], others, overlap, nested)
+    return apart
 
 
 def corner_boxes(windows: np.ndarray) -> np.ndarray:
