@@ -1,9 +1,11 @@
-"""The aligned crop that every describer takes, and how good a look at a face it is."""
+"""The aligned crop that every describer takes."""
+
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-__all__ = ["CROP", "REFERENCE", "align", "similarity"]
+__all__ = ["CROP", "REFERENCE", "align", "fit"]
 
 CROP = 112
 # Where SFace expects the eyes, the nose and the mouth corners.
@@ -18,20 +20,25 @@ REFERENCE = np.array(
 )
 
 
-def similarity(landmarks: np.ndarray) -> np.ndarray:
-    """The least-squares turn, zoom and shift from crop to image coordinates, as a 2x3 matrix."""
-    source, target = landmarks @ [1, 1j], REFERENCE @ [1, 1j]
-    centred = source - source.mean()
-    turn = np.vdot(centred, centred) / np.vdot(centred, target - target.mean())
-    shift = source.mean() - turn * target.mean()
-    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+_POINTS = [complex(x, y) for x, y in REFERENCE.tolist()]
+_MIDDLE = sum(_POINTS) / 5
+
+
+def fit(points: Sequence[complex]) -> tuple[complex, complex]:
+    """The least-squares turn (with zoom) and shift from crop to image coordinates."""
+    middle = sum(points) / 5
+    pairs = zip(points, _POINTS, strict=True)
+    agreement = sum((point - middle).conjugate() * (ideal - _MIDDLE) for point, ideal in pairs)
+    turn = sum(abs(point - middle) ** 2 for point in points) / (agreement or 1)
+    return turn, middle - turn * _MIDDLE
 
 
 def align(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     """A 112x112 crop of a grey or BGR image. Edges repeat where the face is cut off."""
-    matrix = similarity(landmarks)
+    turn, shift = fit([complex(x, y) for x, y in landmarks.tolist()])
+    matrix = np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
     # A large face is cut out large and then averaged down, or it would alias.
-    excess = max(1, round(float(np.hypot(*matrix[:, 0]))))
+    excess = max(1, round(abs(turn)))
     matrix[:, :2] /= excess
     matrix[:, 2] += matrix[:, :2].sum(axis=1) / 2 - 0.5
     crop = cv2.warpAffine(

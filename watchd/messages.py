@@ -49,6 +49,10 @@ class Look(_Model):
     box: Box
     position: float
 
+    def outshines(self, best: "Look | None") -> bool:
+        """By a margin: a face is largest just as it passes behind something, or out of view."""
+        return best is None or (self.usable, self.quality) > (best.usable, 1.06 * best.quality)
+
 
 class _FromCamera(_Model):
     camera: Name

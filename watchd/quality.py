@@ -5,10 +5,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .alignment import REFERENCE, similarity
+from .alignment import REFERENCE, fit
 from .events import Reason
 
-__all__ = ["Quality", "assess", "pose_quality"]
+__all__ = ["Quality", "assess", "clarity", "pose_quality"]
 
 _EYE_GAP = float(REFERENCE[1, 0] - REFERENCE[0, 0])
 
@@ -21,19 +21,29 @@ class Quality(NamedTuple):
 
 def _pose(landmarks: np.ndarray) -> tuple[float, float]:
     """The pixels between the eyes if the face were frontal, and the nose's sideways offset."""
-    eyes, mouth = landmarks[:2].mean(axis=0), landmarks[3:].mean(axis=0)
-    down, nose = mouth - eyes, landmarks[2] - eyes
-    turn = abs(down[0] * nose[1] - down[1] * nose[0]) / max(float(down @ down), 1e-6)
-    return _EYE_GAP * float(np.hypot(*similarity(landmarks)[:, 0])), float(turn)
+    points = [complex(x, y) for x, y in landmarks.tolist()]
+    eyes = (points[0] + points[1]) / 2
+    down, nose = (points[3] + points[4]) / 2 - eyes, points[2] - eyes
+    turn = abs((down.conjugate() * nose).imag) / max(abs(down) ** 2, 1e-6)
+    return _EYE_GAP * abs(fit(points)[0]), turn
+
+
+def _clarity(turn: float, uncertainty: float) -> float:
+    return 1 / (1 + (turn / 0.45) ** 2) / (1 + (uncertainty / 0.04) ** 2)
+
+
+def clarity(landmarks: np.ndarray, uncertainty: float) -> float:
+    """From 0 to 1: how frontal and distinct a face is, whatever its size."""
+    return _clarity(_pose(landmarks)[1], uncertainty)
 
 
 def pose_quality(landmarks: np.ndarray, uncertainty: float, shape: tuple[int, ...]) -> float:
     """The part of the score that needs no pixels. `shape` is that of the whole image."""
     eye_gap, turn = _pose(landmarks)
-    clearance = min(landmarks.min(), (np.array(shape[1::-1]) - landmarks).min()) / max(eye_gap, 1)
-    whole = float(np.clip(0.6 + clearance, 0.2, 1))
+    clearance = min(min(x, y, shape[1] - x, shape[0] - y) for x, y in landmarks.tolist())
+    whole = min(max(0.6 + clearance / max(eye_gap, 1), 0.2), 1.0)
     sized = eye_gap**2 / (eye_gap**2 + 22**2)
-    return sized * whole / (1 + (turn / 0.45) ** 2) / (1 + (uncertainty / 0.04) ** 2)
+    return sized * whole * _clarity(turn, uncertainty)
 
 
 def assess(
@@ -42,7 +52,8 @@ def assess(
     eye_gap, turn = _pose(landmarks)
     face = cv2.cvtColor(crop[36:104, 28:84], cv2.COLOR_BGR2GRAY).astype(np.float32)
     fine, middle, broad = (cv2.GaussianBlur(face, (0, 0), sigma) for sigma in (1, 2, 4))
-    sharpness = float((fine - middle).std() / ((middle - broad).std() + 1e-3))
+    detail, relief = (cv2.meanStdDev(band)[1].item() for band in (fine - middle, middle - broad))
+    sharpness = detail / (relief + 1e-3)
     light = float(broad.max())
     faults: dict[Reason, bool] = {
         "too_dark": light < 35,

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from watchd.detection.detector import Detector, Face
 from watchd.detection.pyramid import SIZE, X, Y
 from watchd.events import new_visit_id
-from watchd.messages import Departure, Marker, Message, Sighting
-from watchd.quality import pose_quality
+from watchd.messages import Departure, Look, Marker, Message, Sighting
+from watchd.quality import clarity, pose_quality
 
 from .appearance import appearance_of
 from .fixtures import Fixtures
@@ -19,6 +19,8 @@ from .zones import Place
 
 __all__ = ["Follower"]
 
+_NEARLY = 0.95  # of `min_face`; a measured width is about this unsure
+_CLEAR, _FAINT_FOR = 0.78, 0.8
 _EAGER_LOOKS = 40  # after this many, a lingering face is offered once a second
 
 
@@ -33,7 +35,7 @@ class _Report:
     looks: int = 0
     offered_at: float = -math.inf
     best_pose: float = 0
-    best_quality: float = -1
+    best: Look | None = None
     best_frame: Frame | None = None
 
 
@@ -77,9 +79,17 @@ class Follower:
                 yield from self._depart(track)
                 continue
             self.sights += self._reporting or track.hits > 1
-            wide = face.box[2] >= self._detector.cascade.min_face
-            if track in self._reports or (self._reporting and track.confirmed and wide):
+            if track in self._reports or self._is_visitor(track, face, len(faces) > 1):
                 yield from self._offer(track, frame, face, place, sparing)
+
+    def _is_visitor(self, track: Track, face: Face, in_company: bool) -> bool:
+        if face.box[2] < _NEARLY * self._detector.cascade.min_face:
+            return False
+        track.wide_since = min(track.wide_since, track.seen)
+        # A faint face beside others may be a reflection in the door, which soon passes.
+        doubtful = in_company and clarity(face.landmarks, face.uncertainty) < _CLEAR
+        lasting = track.seen - track.wide_since >= _FAINT_FOR
+        return self._reporting and track.confirmed and (lasting or not doubtful)
 
     def _offer(
         self, track: Track, frame: Frame, face: Face, place: Place, sparing: bool
@@ -101,8 +111,8 @@ class Follower:
         snapshot = None if report.looks else frame.snapshot()
         report.looks, report.place = report.looks + 1, place
         report.offered_at, report.best_pose = frame.position, max(pose, report.best_pose)
-        if look.quality > report.best_quality:
-            report.best_quality = look.quality
+        if look.outshines(report.best):
+            report.best = look
             report.best_frame = None if snapshot else frame
         beside = (other for other in self._reports if other.seen == track.seen)
         yield Sighting(

@@ -44,6 +44,7 @@ class Track:
     breaks: int = 0  # links across a gap or a change of looks, for the recogniser to check
     was_hidden: bool = False  # whether the last break was a gap
     moved: bool = False
+    wide_since: float = math.inf  # when it was first wide enough for a visit
 
     @property
     def confirmed(self) -> bool:

@@ -140,6 +140,8 @@ class Entrance:
         elif not final and own.seen - own.started < _PATIENCE:
             return
         earlier = self._same_person(stretch, company)
+        if before and before not in self.visits and final and not own.evidence.descriptions:
+            return
         if earlier is None and before and before in self.visits:
             if before.evidence.descriptions and not own.evidence.descriptions:
                 before.seen = own.seen
@@ -147,11 +149,7 @@ class Entrance:
             earlier = None if before.evidence.descriptions else before
         stretch.placed = True
         if earlier:
-            if (
-                own.evidence.best
-                and earlier.evidence.best
-                and own.evidence.best.quality > earlier.evidence.best.quality
-            ):
+            if own.evidence.best and own.evidence.best.outshines(earlier.evidence.best):
                 earlier.snapshot = own.snapshot or earlier.snapshot
             earlier.evidence.absorb(own.evidence)
             earlier.enter(own.zone, own.direction)

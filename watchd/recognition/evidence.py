@@ -44,7 +44,7 @@ class Evidence:
 
     def add(self, look: Look) -> None:
         self._latest = look.position
-        if self.best is None or (look.usable, look.quality) > (self.best.usable, self.best.quality):
+        if look.outshines(self.best):
             self.best = look
         if look.usable:
             self._waiting = sorted([*self._waiting, look], key=lambda held: -held.quality)[
