@@ -81,9 +81,9 @@ def omissions():
 @kernel
 def _spin(weights, pixels, sums, out, count):
     """The kernels' one operation on operands that stay in the first cache."""
-    a = b = c = d = e = f = g = h = lanes.load_sums(sums, 0)
+    a = b = c = d = e = f = g = h = lanes.load_sums(sums, 0, 1)
     for index in range(count):
-        template = lanes.load_weights(weights, (index & 7) * 32)
+        template = lanes.load_weights(a, weights, (index & 7) * 32, 0)
         a = lanes.add_pair_products(a, template, pixels, 0)
         b = lanes.add_pair_products(b, template, pixels, 2)
         c = lanes.add_pair_products(c, template, pixels, 4)

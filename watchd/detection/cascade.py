@@ -12,11 +12,11 @@ from .pyramid import SIZE, Pyramid
 from .verifier import GLANCE_SIDE, VERIFIER_SIDE, verify
 from .windows import ASPECT, LOGIT, apart_from, suppress
 
-__all__ = ["WIDTH_TOLERANCE", "Cascade", "Stage", "thin"]
+__all__ = ["Cascade", "Stage", "thin"]
 
 Stage = Callable[[Pyramid, np.ndarray], np.ndarray]
 
-WIDTH_TOLERANCE = 0.7  # two labellers' widths for one face can differ this much
+_WIDTH_TOLERANCE = 0.76  # two labellers' widths for one face can differ this much
 _DOUBT = 1.5  # log-odds either side of the threshold within which the verifier looks again
 _SAME_FACE = 0.35, 0.65  # shares of the union, and of the smaller window
 _GLANCE_SHARE = 0.25  # of the final score; the two networks make different mistakes
@@ -95,5 +95,5 @@ class Cascade:
         return verify(pyramid, self.verifier_network, VERIFIER_SIDE, windows)
 
     def _passing(self, windows: np.ndarray, threshold: float) -> np.ndarray:
-        wide = windows[:, SIZE] ** 2 >= windows[:, ASPECT] * (WIDTH_TOLERANCE * self.min_face) ** 2
+        wide = windows[:, SIZE] ** 2 >= windows[:, ASPECT] * (_WIDTH_TOLERANCE * self.min_face) ** 2
         return np.asarray(windows[wide & (windows[:, LOGIT] > threshold)])

@@ -1,6 +1,6 @@
-"""Sixteen-lane integer vectors for Numba kernels, as LLVM intrinsics.
+"""Integer vectors of one or two blocks of sixteen lanes for Numba kernels, as LLVM intrinsics.
 
-Numba's own vectoriser can't hold a tile of sums in registers; these four operations can.
+Numba's own vectoriser can't hold a tile of sums in registers; these few operations can.
 Arrays must be flat and contiguous. `NUMBA_BOUNDSCHECK=1` covers every access.
 """
 
@@ -11,12 +11,17 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-__all__ = ["LANES", "add_pair_products", "load_sums", "load_weights", "store_scaled"]
+__all__ = [
+    "LANES",
+    "add_pair_products",
+    "has_wide_registers",
+    "load_sums",
+    "load_weights",
+    "store_scaled",
+]
 
 LANES = 16
 _I16, _I32 = ir.IntType(16), ir.IntType(32)
-_SUMS = ir.VectorType(_I32, LANES)
-_WEIGHTS = ir.VectorType(_I16, 2 * LANES)
 
 
 class _Vector(types.Type):
@@ -44,54 +49,77 @@ def _pick(builder: Any, first: Any, lanes: Any, second: Any = None) -> Any:
     return builder.shuffle_vector(first, first if second is None else second, mask)
 
 
-def _repeat(builder: Any, scalar: Any) -> Any:
-    return _pick(builder, builder.insert_element(_SUMS(None), scalar, _I32(0)), [0] * LANES)
+def _join(builder: Any, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        parts = [_pick(builder, low, range(2 * low.type.count), high) for low, high in pairs]
+    return parts[0]
 
 
-def _call(builder: Any, name: str, *sides: Any) -> Any:
-    shape = ir.FunctionType(ir.VectorType(_I32, sides[0].type.count // 2), [sides[0].type] * 2)
-    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), sides)
+def _repeat(builder: Any, scalar: Any, like: Any) -> Any:
+    first = builder.insert_element(like.type(None), scalar, _I32(0))
+    return _pick(builder, first, [0] * like.type.count)
 
 
-def _pair_products(context: Any, builder: Any, left: Any, right: Any) -> Any:
-    _triple, _cpu, features = context.codegen().magic_tuple()
+def _has(context: Any, feature: str) -> bool:
+    return f"+{feature}" in context.codegen().magic_tuple()[2].split(",")
+
+
+def _pair_products(context: Any, builder: Any, *sides: Any) -> Any:
+    count = sides[0].type.count
     # LLVM doesn't find these instructions in the portable form once one side is a broadcast.
-    if "+avx512bw" in features:
-        return _call(builder, "llvm.x86.avx512.pmaddw.d.512", left, right)
-    if "+avx2" in features:
-        low, high = (
-            _call(
-                builder,
-                "llvm.x86.avx2.pmadd.wd",
-                *(_pick(builder, s, lanes) for s in (left, right)),
+    for feature, width, name in (
+        ("avx512bw", 32, "llvm.x86.avx512.pmaddw.d.512"),
+        ("avx2", 16, "llvm.x86.avx2.pmadd.wd"),
+    ):
+        if _has(context, feature):
+            shape = ir.FunctionType(
+                ir.VectorType(_I32, width // 2), [ir.VectorType(_I16, width)] * 2
             )
-            for lanes in (range(LANES), range(LANES, 2 * LANES))
-        )
-        return _pick(builder, low, range(LANES), high)
+            madd = cgutils.get_or_insert_function(builder.module, shape, name)
+            spans = (range(at, at + width) for at in range(0, count, width))
+            parts = [[_pick(builder, side, span) for side in sides] for span in spans]
+            return _join(builder, [builder.call(madd, part) for part in parts])
+    sums = ir.VectorType(_I32, count // 2)
     even, odd = (
-        builder.mul(*(builder.sext(_pick(builder, side, lanes), _SUMS) for side in (left, right)))
-        for lanes in (range(0, 2 * LANES, 2), range(1, 2 * LANES, 2))
+        builder.mul(*(builder.sext(_pick(builder, side, lanes), sums) for side in sides))
+        for lanes in (range(0, count, 2), range(1, count, 2))
     )
     return builder.add(even, odd)
 
 
-def _loader(array: Any, vector: ir.VectorType) -> Any:
+@intrinsic
+def has_wide_registers(_typing: Any) -> Any:
+    """Whether a tile of two blocks fits in the CPU's registers."""
+
+    def emit(context: Any, _builder: Any, _signature: Any, _args: Any) -> Any:
+        return context.get_constant(types.boolean, _has(context, "avx512bw"))
+
+    return types.boolean(), emit
+
+
+@intrinsic(prefer_literal=True)
+def load_sums(_typing: Any, array: Any, at: Any, blocks: Any) -> Any:
+    """`array[at:at + 16 * blocks]` of int32. `blocks` is a literal."""
+    vector = ir.VectorType(_I32, LANES * blocks.literal_value)
+
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, array, args[0], args[1], vector), align=1)
 
-    return _Vector(vector)(array, types.intp), emit
+    return _Vector(vector)(array, types.intp, blocks), emit
 
 
 @intrinsic
-def load_sums(_typing: Any, array: Any, at: Any) -> Any:
-    """`array[at:at + 16]` of int32."""
-    return _loader(array, _SUMS)
+def load_weights(_typing: Any, sums: Any, array: Any, at: Any, stride: Any) -> Any:
+    """A pair of int16 for each lane of `sums`: 32 from `at`, and 32 more `stride` further on."""
+    block, lanes = ir.VectorType(_I16, 2 * LANES), sums.llvm_type.count
 
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        starts = (args[2], builder.add(args[2], args[3]))[: lanes // LANES]
+        places = (_address(context, builder, array, args[1], start, block) for start in starts)
+        return _join(builder, [builder.load(place, align=1) for place in places])
 
-@intrinsic
-def load_weights(_typing: Any, array: Any, at: Any) -> Any:
-    """`array[at:at + 32]` of int16: a pair of weights for each lane."""
-    return _loader(array, _WEIGHTS)
+    return _Vector(ir.VectorType(_I16, 2 * lanes))(sums, array, types.intp, types.intp), emit
 
 
 @intrinsic
@@ -101,7 +129,7 @@ def add_pair_products(_typing: Any, sums: Any, weights: Any, array: Any, at: Any
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         address = _address(context, builder, array, args[2], args[3], ir.VectorType(_I16, 2))
         pair = builder.load(builder.bitcast(address, _I32.as_pointer()), align=1)
-        pairs = builder.bitcast(_repeat(builder, pair), _WEIGHTS)
+        pairs = builder.bitcast(_repeat(builder, pair, args[0]), args[1].type)
         return builder.add(args[0], _pair_products(context, builder, args[1], pairs))
 
     return sums(sums, weights, array, types.intp), emit
@@ -109,13 +137,14 @@ def add_pair_products(_typing: Any, sums: Any, weights: Any, array: Any, at: Any
 
 @intrinsic
 def store_scaled(_typing: Any, array: Any, at: Any, sums: Any, shift: Any, floor: Any) -> Any:
-    """`array[at:at + 16] = clip(sums >> shift, floor, 32767)` as int16."""
+    """`clip(sums >> shift, floor, 32767)` as int16, from `array[at]` on."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        value = builder.ashr(args[2], _repeat(builder, args[3]))
-        for order, limit in (("<", _repeat(builder, args[4])), (">", _SUMS([32767] * LANES))):
+        value = builder.ashr(args[2], _repeat(builder, args[3], args[2]))
+        for order, bound in (("<", args[4]), (">", _I32(32767))):
+            limit = _repeat(builder, bound, value)
             value = builder.select(builder.icmp_signed(order, value, limit), limit, value)
-        narrow = ir.VectorType(_I16, LANES)
+        narrow = ir.VectorType(_I16, value.type.count)
         address = _address(context, builder, array, args[0], args[1], narrow)
         builder.store(builder.trunc(value, narrow), address, align=1)
         return context.get_dummy_value()

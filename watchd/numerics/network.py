@@ -4,12 +4,19 @@ One kernel serves the coarse scan, the matcher's projections and the verifier.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .jit import kernel
-from .lanes import LANES, add_pair_products, load_sums, load_weights, store_scaled
+from .lanes import (
+    LANES,
+    add_pair_products,
+    has_wide_registers,
+    load_sums,
+    load_weights,
+    store_scaled,
+)
 
 __all__ = ["ONE", "Layer", "Network", "multiply_adds", "pack", "run"]
 
@@ -69,6 +76,39 @@ def multiply_adds(network: Network, shape: tuple[int, int, int]) -> int:
 
 
 @kernel
+def _sweep(
+    bias: Any,
+    weights: np.ndarray,
+    places: tuple[np.ndarray, np.ndarray, np.ndarray],
+    out: np.ndarray,
+    outputs: int,
+    floor: int,
+) -> None:
+    """As many templates as `bias` has lanes, at every position."""
+    pixels, corners, pairs = places
+    for tile in range(0, len(corners) - _TILE, _TILE):
+        a = b = c = d = e = f = bias
+        at_a, at_b, at_c = corners[tile], corners[tile + 1], corners[tile + 2]
+        at_d, at_e, at_f = corners[tile + 3], corners[tile + 4], corners[tile + 5]
+        for index in range(len(pairs)):
+            pair = pairs[index]
+            template = load_weights(bias, weights, index * 2 * LANES, len(pairs) * 2 * LANES)
+            a = add_pair_products(a, template, pixels, at_a + pair)
+            b = add_pair_products(b, template, pixels, at_b + pair)
+            c = add_pair_products(c, template, pixels, at_c + pair)
+            d = add_pair_products(d, template, pixels, at_d + pair)
+            e = add_pair_products(e, template, pixels, at_e + pair)
+            f = add_pair_products(f, template, pixels, at_f + pair)
+        at = tile * outputs
+        store_scaled(out, at, a, _WEIGHT_BITS, floor)
+        store_scaled(out, at + outputs, b, _WEIGHT_BITS, floor)
+        store_scaled(out, at + 2 * outputs, c, _WEIGHT_BITS, floor)
+        store_scaled(out, at + 3 * outputs, d, _WEIGHT_BITS, floor)
+        store_scaled(out, at + 4 * outputs, e, _WEIGHT_BITS, floor)
+        store_scaled(out, at + 5 * outputs, f, _WEIGHT_BITS, floor)
+
+
+@kernel
 def _correlate(images: np.ndarray, network: Network, layer: int, floor: int) -> np.ndarray:
     side, stride, outputs, first_weight, first_bias = network.layout[layer]
     count, height, width, inputs = images.shape
@@ -90,30 +130,17 @@ def _correlate(images: np.ndarray, network: Network, layer: int, floor: int) -> 
             pairs[at] = row * width * inputs + pair
             at += 1
 
-    pixels, weights = images.reshape(-1), network.weights
-    for lane in range(0, outputs, LANES):
-        bias = load_sums(network.biases, first_bias + lane)
-        for tile in range(0, positions, _TILE):
-            a = b = c = d = e = f = bias
-            at_a, at_b, at_c = corners[tile], corners[tile + 1], corners[tile + 2]
-            at_d, at_e, at_f = corners[tile + 3], corners[tile + 4], corners[tile + 5]
-            at = first_weight + lane * 2 * len(pairs)
-            for index in range(len(pairs)):
-                pair = pairs[index]
-                template = load_weights(weights, at + index * 2 * LANES)
-                a = add_pair_products(a, template, pixels, at_a + pair)
-                b = add_pair_products(b, template, pixels, at_b + pair)
-                c = add_pair_products(c, template, pixels, at_c + pair)
-                d = add_pair_products(d, template, pixels, at_d + pair)
-                e = add_pair_products(e, template, pixels, at_e + pair)
-                f = add_pair_products(f, template, pixels, at_f + pair)
-            at = tile * outputs + lane
-            store_scaled(out, at, a, _WEIGHT_BITS, floor)
-            store_scaled(out, at + outputs, b, _WEIGHT_BITS, floor)
-            store_scaled(out, at + 2 * outputs, c, _WEIGHT_BITS, floor)
-            store_scaled(out, at + 3 * outputs, d, _WEIGHT_BITS, floor)
-            store_scaled(out, at + 4 * outputs, e, _WEIGHT_BITS, floor)
-            store_scaled(out, at + 5 * outputs, f, _WEIGHT_BITS, floor)
+    places, lane = (images.reshape(-1), corners, pairs), 0
+    while lane < outputs:
+        weights = network.weights[first_weight + lane * 2 * len(pairs) :]
+        if has_wide_registers() and lane + 2 * LANES <= outputs:
+            wide = load_sums(network.biases, first_bias + lane, 2)
+            _sweep(wide, weights, places, out[lane:], outputs, floor)
+            lane += 2 * LANES
+        else:
+            narrow = load_sums(network.biases, first_bias + lane, 1)
+            _sweep(narrow, weights, places, out[lane:], outputs, floor)
+            lane += LANES
     return out[: positions * outputs].reshape(count, rows, columns, outputs)
 
 
