@@ -16,7 +16,7 @@ from watchd.recognition.gallery import Gallery
 from watchd.training.splits import studio_people
 
 from .eigenfaces import YALE_ENROLLED, studio_splits
-from .probes import Doorman, crop_of, label_of, lfw, walk_in
+from .probes import Doorman, crop_of, label_of, lfw, probe_of, walk_in
 from .report import cpu_ms, percent, rate, save_figure, table
 
 
@@ -31,10 +31,14 @@ class Trial:
         self.odds = []  # the best candidate's confidence, whether it is right, and a weight
 
     def _raw(self, path, peer=False):
-        """Descriptors of a crop and of its mirror image; with `peer`, on YuNet's landmarks."""
-        crop = align(cv2.imread(str(path)), label_of(path)[1]) if peer else crop_of(path)
-        describe = self.describer.features.describe
-        return None if crop is None else np.array([describe(crop), describe(cv2.flip(crop, 1))])
+        """A crop's descriptors, with its mirror image's; with `peer`, on YuNet's landmarks."""
+        if not peer and probe_of(path) is None:
+            return None
+        crop = align(cv2.imread(str(path)), label_of(path)[1]) if peer else probe_of(path)[0]
+        features = self.describer.features
+        return np.array(
+            [features.describe(c) for c in (crop, cv2.flip(crop, 1))[: 1 + features.mirrors]]
+        )
 
     @cache  # noqa: B019
     def vector(self, path, peer=False):
@@ -50,7 +54,9 @@ class Trial:
     def draw(self, size):
         """One photo each of `size` people: those with a second photo first, as far as they go."""
         names = sorted(self.rng.permutation(list(lfw())), key=lambda name: len(lfw()[name]) < 2)
-        usable = ([path for path in lfw()[name] if crop_of(path) is not None] for name in names)
+        usable = (
+            [p for p in lfw()[name] if crop_of(p) is not None and probe_of(p)] for name in names
+        )
         return [photos[self.rng.integers(len(photos))] for photos in usable if photos][:size]
 
     def stills(self, photos, everyone, named, wrong, peer=False, odds=None):
@@ -58,7 +64,11 @@ class Trial:
         for name, paths in everyone.items():
             for path in (path for path in paths if path not in photos):
                 vector = self.vector(path, peer)
-                match = None if vector is None else gallery.match(vector)
+                match = (
+                    None
+                    if vector is None
+                    else gallery.match(vector, np.inf if peer else probe_of(path)[1])
+                )
                 said = match.best.person_id if match and match.passes else None
                 if name in enrolled:
                     named[name] += said == name, 1
@@ -125,7 +135,7 @@ class Trial:
 
     def with_hindsight(self, embed):
         """The enrolled named, of 100, at the threshold that names 0.1% of these very strangers."""
-        paths = [path for photos in lfw().values() for path in photos if crop_of(path) is not None]
+        paths = [path for photos in lfw().values() for path in photos if probe_of(path)]
         vectors, names = (
             np.array([embed(path) for path in paths]),
             np.array([p.parent.name for p in paths]),

@@ -11,7 +11,7 @@ import watchd
 from tests.rig import DATA
 from watchd.capture.frame import Frame
 from watchd.capture.watcher import FOLLOWING_THRESHOLD, Watcher
-from watchd.enrolment.portraits import PortraitFinder
+from watchd.enrolment.portraits import PortraitFinder, cut_out
 from watchd.errors import WatchdError
 from watchd.messages import Sighting
 from watchd.recognition.entrance import Entrance
@@ -27,11 +27,25 @@ finder = PortraitFinder()
 
 @cache
 def crop_of(path):
-    """None if `watchd enrol` would reject it. Such a probe counts as not named."""
+    """None if `watchd enrol` would reject it."""
     try:
         return finder.from_photo(path.read_bytes(), "").crop
     except WatchdError:
         return None
+
+
+@cache
+def probe_of(path):
+    """The central face's crop and width, as `watchd identify` takes it; None if it finds none."""
+    image = cv2.imread(str(path))
+    middle = np.array(image.shape[1::-1]) / 2
+    for face in _detector().detect(image):
+        if (
+            abs(middle - face.box[:2] - np.divide(face.box[2:], 2)) < np.divide(face.box[2:], 2)
+        ).all():
+            crop, quality = cut_out(_detector(), image, face)
+            return (crop, face.box[2]) if quality.usable else None
+    return None
 
 
 @cache
@@ -55,8 +69,8 @@ def label_of(path):
 
 
 @cache
-def _follower():
-    return watchd.Detector(threshold=FOLLOWING_THRESHOLD)
+def _detector(threshold=0.5):
+    return watchd.Detector(threshold=threshold)
 
 
 @cache
@@ -65,7 +79,7 @@ def walk_in(path, grey):
     (box, landmarks), image = label_of(path), cv2.imread(str(path))
     rng, watcher, messages = (
         np.random.default_rng(list(path.name.encode())),
-        Watcher("door", _follower()),
+        Watcher("door", _detector(FOLLOWING_THRESHOLD)),
         [],
     )
     eye_gap, gain = np.linalg.norm(landmarks[0] - landmarks[1]), rng.uniform(0.4, 1)
@@ -102,10 +116,10 @@ class Doorman:
     hurried: bool = False
     _vectors: dict = field(default_factory=dict)
 
-    def embed(self, crop):
+    def embed(self, crop, mirrored=False):
         self.calls += 1
-        if (key := hash(crop.tobytes())) not in self._vectors:
-            self._vectors[key] = self.describer.embed(crop)
+        if (key := (hash(crop.tobytes()), mirrored)) not in self._vectors:
+            self._vectors[key] = self.describer.embed(crop, mirrored)
         return self._vectors[key]
 
     def entries(self, messages):

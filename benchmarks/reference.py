@@ -37,7 +37,7 @@ def _gallery(folder, describer):
         path = min(entry.iterdir()) if entry.is_dir() else entry
         if len(faces := yunet(image := cv2.imread(str(path)))):
             face = faces[np.abs(faces[:, 0] + faces[:, 2] / 2 - image.shape[1] / 2).argmin()]
-            vectors[entry.stem] = describer.describe(align(image, face[4:].reshape(5, 2)))
+            vectors[entry.stem] = describer.infer(align(image, face[4:].reshape(5, 2)))
     return list(vectors), np.array(list(vectors.values()))
 
 
@@ -70,7 +70,7 @@ def watch(source, folder):
             track = _follow(tracks, face, index / rate)
             if face[2] >= 40 and track.calls < (6 if track.person else 12):
                 track.calls += 1
-                scores = vectors @ describer.describe(align(image, face[4:].reshape(5, 2)))
+                scores = vectors @ describer.infer(align(image, face[4:].reshape(5, 2)))
                 if scores.max() > track.best[0]:
                     track.best = scores.max(), track.position, face[:4].tolist()
                     track.person = names[scores.argmax()] if scores.max() >= 0.363 else None

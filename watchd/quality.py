@@ -8,8 +8,9 @@ import numpy as np
 from .alignment import REFERENCE, fit
 from .events import Reason
 
-__all__ = ["Quality", "assess", "clarity", "pose_quality"]
+__all__ = ["LARGE_FACE", "Quality", "assess", "clarity", "pose_quality", "smallness_of"]
 
+LARGE_FACE = 70  # pixels wide
 _EYE_GAP = float(REFERENCE[1, 0] - REFERENCE[0, 0])
 
 
@@ -17,6 +18,11 @@ class Quality(NamedTuple):
     score: float  # from 0 to 1; ranks one person's frames
     usable: bool
     fault: Reason | None
+
+
+def smallness_of(width: float) -> float:
+    """From 1 for a face too narrow to show fine detail, to 0 for one that shows it."""
+    return min(max((LARGE_FACE - width) / 12, 0.0), 1.0)
 
 
 def _pose(landmarks: np.ndarray) -> tuple[float, float]:

@@ -8,9 +8,9 @@ from watchd.numerics.network import pack
 
 from . import coarse, matcher
 from .model import Model
-from .pyramid import SIZE, Pyramid
+from .pyramid import SIZE, Pyramid, X, Y
 from .verifier import GLANCE_SIDE, VERIFIER_SIDE, verify
-from .windows import ASPECT, LOGIT, apart_from, suppress
+from .windows import ASPECT, COLUMNS, LOGIT, apart_from, suppress
 
 __all__ = ["Cascade", "Stage", "thin"]
 
@@ -48,8 +48,17 @@ class Cascade:
         for stage in self.stages.values():
             windows = stage(pyramid, windows)
             if not len(windows):
-                break
+                return self._close_up(pyramid, windows)
         return windows
+
+    def _close_up(self, pyramid: Pyramid, nothing: np.ndarray) -> np.ndarray:
+        """A portrait cut inside the face has no outline for the early stages to go by."""
+        _, height, width = pyramid.octaves[0].tolist()
+        if not 0.9 * width <= height <= 1.6 * width:
+            return nothing
+        whole = np.zeros((1, COLUMNS))
+        whole[0, [X, Y, SIZE]] = width / 2, height / 2, 1.2 * (width * height) ** 0.5
+        return self._judge(pyramid, self.look(pyramid, whole))
 
     def scan(self, pyramid: Pyramid, _nothing: np.ndarray) -> np.ndarray:
         windows = coarse.scan(pyramid, self.coarse_network, self.min_face, self.thresholds.coarse)

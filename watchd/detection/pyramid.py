@@ -117,9 +117,9 @@ def _sample_rolled(
         for column in range(columns):
             x0, x1, across = _neighbours(left + column * cosine - row * sine, width)
             y0, y1, down = _neighbours(top + column * sine + row * cosine, height)
-            at = np.uint64(row * columns + column)
-            places[0, at], places[1, at] = np.int32(y0) * width + np.int32(x0), x1 - x0
-            places[2, at], weights[0, at], weights[1, at] = np.int32(y1 - y0) * width, across, down
+            to = np.uint64(row * columns + column)
+            places[0, to], places[1, to] = np.int32(y0) * width + np.int32(x0), x1 - x0
+            places[2, to], weights[0, to], weights[1, to] = np.int32(y1 - y0) * width, across, down
     for at in range(out.size):
         first, right, below = (
             np.uint32(places[0, at]),

@@ -87,7 +87,12 @@ class Enroller:
                 elif not self.is_enrolled(portrait.digest, portrait.source, outcome):
                     crop = cv2.imencode(".png", portrait.crop)[1].tobytes()
                     photo = people.add_photo(
-                        self.store, outcome.name, portrait.digest, portrait.source, crop
+                        self.store,
+                        outcome.name,
+                        portrait.digest,
+                        portrait.source,
+                        crop,
+                        portrait.small,
                     )
                     people.save_descriptor(self.store, describer.key, photo, vector.tobytes())
                     gallery.add(people.require(self.store, outcome.name), vector)

@@ -36,7 +36,7 @@ class Identifier:
 
     def identify(self, detector: Detector, image: np.ndarray, face: Face) -> dict[str, Any]:
         crop, quality = cut_out(detector, image, face)
-        match = self._roster.gallery.match(self._roster.describer.embed_photo(crop))
+        match = self._roster.gallery.match(self._roster.describer.embed_photo(crop), face.box[2])
         verdict = judge(match, quality.fault, quality.usable)
         shortfall = match and (
             match.shortfall or (None if quality.usable else "the face is too poor to trust")

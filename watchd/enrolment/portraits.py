@@ -17,7 +17,7 @@ from watchd.config import Camera
 from watchd.detection.detector import Detector, Face
 from watchd.errors import WatchdError
 from watchd.photos import decode_photo
-from watchd.quality import Quality, assess
+from watchd.quality import LARGE_FACE, Quality, assess
 
 __all__ = ["Portrait", "PortraitFinder", "cut_out", "digest_of", "dominant"]
 
@@ -37,6 +37,7 @@ class Portrait:
     crop: np.ndarray
     digest: str  # of what it was cut from, so that nothing is enrolled twice
     source: str
+    small: bool = True  # whether it may share the blur and noise of a camera's small faces
 
 
 def digest_of(data: bytes) -> str:
@@ -92,7 +93,8 @@ class PortraitFinder:
                 if sure := [face for face in self.detector.detect(turned) if face.score > 0.99]:
                     image, faces = turned, sure
                     break
-        return Portrait(self._subject(image, faces)[0], digest_of(data), source)
+        small = dominant(faces, image.shape).box[2] < LARGE_FACE
+        return Portrait(self._subject(image, faces)[0], digest_of(data), source, small)
 
     def from_video(self, camera: Camera, source: str) -> list[Portrait]:
         """The best look in each second, from the best few seconds."""

@@ -8,8 +8,8 @@ from watchd.numerics.normalise import normalise
 
 __all__ = ["Builtin"]
 
-_SIDE, _CELLS = 64, 10
-_FREQUENCIES = (0.3, 0.2, 0.13, 0.085)  # cycles a pixel
+_SIDE, _CELLS = 64, 14
+_FREQUENCIES = (0.32, 0.22, 0.15)  # cycles a pixel
 _DIRECTIONS = 8
 
 
@@ -26,7 +26,7 @@ def _log_gabor_bank() -> np.ndarray:
 
 
 class Builtin:
-    name = "builtin"
+    name, mirrors = "builtin", False
 
     def __init__(self) -> None:
         self._bank = _log_gabor_bank()
@@ -42,5 +42,7 @@ class Builtin:
         normalise(grey[5:69, 3:67], pixels)
         # The transform wraps round at the edges, so they are left out.
         energy = np.abs(fft.ifft2(fft.fft2(pixels.astype(np.float32)) * self._bank))[:, 2:-2, 2:-2]
-        energy /= np.sqrt(np.square(energy).mean(axis=0)) + 0.15 * energy.mean() + 1e-6
+        energy = energy.reshape(len(_FREQUENCIES), _DIRECTIONS, *energy.shape[1:])
+        floor = 0.15 * energy.mean(axis=(1, 2, 3), keepdims=True) + 1e-6
+        energy /= np.sqrt(np.square(energy).mean(axis=1, keepdims=True)) + floor
         return np.asarray(np.sqrt(self._pooling @ energy @ self._pooling.T).ravel())

@@ -1,5 +1,6 @@
 """From a visit's descriptions to a name, or to the reason for none. Pure."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ _AGREEING_SHARE = 0.6
 class Description(NamedTuple):
     vector: np.ndarray
     quality: float
+    width: float = math.inf  # of the face, in pixels
 
     @property
     def weight(self) -> float:
@@ -66,12 +68,12 @@ def decide(gallery: Gallery, descriptions: Sequence[Description], fault: Reason 
     """A name needs the fused face to pass, and most of the frames to point the same way."""
     if not descriptions:
         return Verdict(reason=(fault or "uncertain") if len(gallery) else "nobody_enrolled")
-    match = gallery.match(fuse(descriptions))
+    match = gallery.match(fuse(descriptions), max(d.width for d in descriptions))
     if match is None or not match.passes:
         return judge(match, fault)
     agreeing = []
     for description in descriptions:
-        own = gallery.match(description.vector)
+        own = gallery.match(description.vector, description.width)
         if own and own.best.person_id == match.best.person_id and own.within(NEAR):
             agreeing.append(description.quality**2)
     share = sum(agreeing) / (sum(d.quality**2 for d in descriptions) + 1e-9)

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 class Features(Protocol):
     name: str
+    mirrors: bool  # whether a mirror image is as good a look at a face
 
     def describe(self, crop: np.ndarray) -> np.ndarray: ...
 
@@ -38,12 +39,14 @@ class Describer:
         self.calibration = self.background.calibration
         self.key = f"{self.name}-{self.background.fingerprint}"
 
-    def embed(self, crop: np.ndarray) -> np.ndarray:
+    def embed(self, crop: np.ndarray, mirrored: bool = False) -> np.ndarray:
+        crop = cv2.flip(crop, 1) if mirrored and self.features.mirrors else crop
         return self.background.embed(self.features.describe(crop))
 
     def embed_photo(self, crop: np.ndarray) -> np.ndarray:
         """With its mirror image, for the stills where a second call is affordable."""
-        return unit(self.embed(crop) + self.embed(cv2.flip(crop, 1)))
+        vector = self.embed(crop)
+        return unit(vector + self.embed(crop, True)) if self.features.mirrors else vector
 
 
 def decode_crop(encoded: bytes) -> np.ndarray:

@@ -39,7 +39,7 @@ class Means(Protocol):
     def hurried(self) -> bool:
         """Whether the describer must be spared."""
 
-    def embed(self, crop: np.ndarray) -> np.ndarray: ...
+    def embed(self, crop: np.ndarray, mirrored: bool) -> np.ndarray: ...
 
 
 @dataclass(eq=False)

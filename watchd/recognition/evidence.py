@@ -6,17 +6,17 @@ import cv2
 import numpy as np
 
 from watchd.messages import Look
+from watchd.quality import LARGE_FACE
 
 from .decision import NEAR, Description, Verdict
 from .describer import decode_crop
 
 __all__ = ["Embed", "Evidence", "stack"]
 
-Embed = Callable[[np.ndarray], np.ndarray]
+Embed = Callable[[np.ndarray, bool], np.ndarray]  # the crop, and whether to mirror it
 
 _WAITING, _KEPT = 10, 8  # looks and descriptions held
 _STACK = 5
-_SMALL_FACE = 70  # pixels wide; a larger face has detail that averaging would lose
 _SAME_POSE = 0.9  # correlation
 _BETTER = 1.5  # times the best quality described
 _SEEN_WELL = 0.5
@@ -97,7 +97,7 @@ class Evidence:
     def describe(self, embed: Embed) -> None:
         best = self._waiting[0]
         looks = [best]
-        if best.box[2] < _SMALL_FACE:
+        if best.box[2] < LARGE_FACE:  # averaging would lose a large one's detail
             # One look stays out of the stack, so that a second description can agree with it.
             looks += [look for look in self._waiting[2:] if look.quality >= 0.75 * best.quality]
         crop, used = stack([decode_crop(look.crop) for look in looks])
@@ -105,8 +105,8 @@ class Evidence:
             look for look in self._waiting if all(look is not looks[index] for index in used)
         ]
         # Every other call sees the mirror image, so that two calls err differently.
-        vector = embed(cv2.flip(crop, 1) if self._calls % 2 else crop)
-        self._keep([Description(vector, best.quality * len(used) ** 0.1)])
+        vector = embed(crop, self._calls % 2 == 1)
+        self._keep([Description(vector, best.quality * len(used) ** 0.1, best.box[2])])
         if self._calls and self._lingers:
             self._pause = min(2 * self._pause, _LONGEST_PAUSE)
         self._calls += 1

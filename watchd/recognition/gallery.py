@@ -1,10 +1,13 @@
 """The enrolled, a vector each, and how a face compares with them. Pure."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+
+from watchd.quality import smallness_of
 
 from .background import COHORT, Calibration, unit
 
@@ -71,6 +74,7 @@ class Gallery:
         self._sums = np.zeros((len(self._people), vectors.shape[1]), np.float32)
         np.add.at(self._sums, rows, vectors)
         self._templates = unit(self._sums)
+        self.seen_small: set[str] = set()  # who has a small photo, which small faces all resemble
 
     def __len__(self) -> int:
         return len(self._people)
@@ -92,8 +96,8 @@ class Gallery:
         self._sums[row] += vector
         self._templates[row] = unit(self._sums[row])
 
-    def match(self, vector: np.ndarray) -> Match | None:
-        """None if nobody is enrolled."""
+    def match(self, vector: np.ndarray, width: float = math.inf) -> Match | None:
+        """`width` is the face's, in pixels. None if nobody is enrolled."""
         people, calibration = len(self), self.calibration
         if not people:
             return None
@@ -104,6 +108,7 @@ class Gallery:
         scores = ranked - calibration.crowding(ranked, people)
         odds = np.exp(calibration.odds_slope * scores + calibration.odds_offset) / people
         confidences = odds / (1 + odds.sum())
+        smallness = 0 if self._people[nearest[0]] in self.seen_small else smallness_of(width)
         return Match(
             [
                 Candidate(self._people[row], similarity, confidence)
@@ -112,7 +117,7 @@ class Gallery:
                 )
             ],
             float(scores[0]),
-            calibration.threshold(people, self._rate),
+            calibration.threshold(people, self._rate, smallness),
             _MARGIN * calibration.spread,
             calibration.spread,
         )

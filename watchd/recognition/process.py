@@ -68,8 +68,8 @@ class _Process:
     def gallery(self) -> Gallery:
         return self._supply.gallery
 
-    def embed(self, crop: np.ndarray) -> np.ndarray:
-        return self._supply.embed(crop)
+    def embed(self, crop: np.ndarray, mirrored: bool) -> np.ndarray:
+        return self._supply.embed(crop, mirrored)
 
     def run(self) -> None:
         chores_due = 0.0

@@ -38,10 +38,12 @@ class Roster:
             known = self._vectors if self._version and version[0] == self._version[0] else {}
             self._version, self._owners = version, people.photo_owners(self._store)
             self._vectors = {photo: known[photo] for photo in self._owners.keys() & known.keys()}
+            seen_small = people.seen_small(self._store)
             if new := self._owners.keys() - known.keys():
                 self._vectors.update(people.descriptors(self._store, self.describer.key, min(new)))
         self.missing = sorted(self._owners.keys() - self._vectors.keys(), reverse=True)
         self._build()
+        self.gallery.seen_small = seen_small
         return True
 
     def describe_one(self) -> None:

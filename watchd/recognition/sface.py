@@ -24,12 +24,17 @@ _SLOWEST = 30_000  # bytes a second
 
 
 class SFace:
-    name = "sface"
+    name, mirrors = "sface", True
 
     def __init__(self, model: bytes) -> None:
         self._network = cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8))
 
     def describe(self, crop: np.ndarray) -> np.ndarray:
+        """A dim face is brightened first: SFace was trained on well-exposed photos."""
+        highlight = float(np.quantile(crop[30:105:2, 25:87:2].max(axis=2), 0.98))
+        return self.infer(cv2.convertScaleAbs(crop, alpha=max(1, 200 / max(highlight, 50))))
+
+    def infer(self, crop: np.ndarray) -> np.ndarray:
         self._network.setInput(cv2.dnn.blobFromImage(crop, swapRB=True), "data")
         vector = self._network.forward()[0]
         return np.asarray(vector / np.linalg.norm(vector))

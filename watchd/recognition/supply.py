@@ -83,9 +83,9 @@ class Supply:
     def has_work(self) -> bool:
         return bool(self._roster.missing or self._next)
 
-    def embed(self, crop: np.ndarray) -> np.ndarray:
+    def embed(self, crop: np.ndarray, mirrored: bool) -> np.ndarray:
         started = time.thread_time()
-        vector = self._roster.describer.embed(crop)
+        vector = self._roster.describer.embed(crop, mirrored)
         self.calls, self.seconds = self.calls + 1, self.seconds + time.thread_time() - started
         return vector
 

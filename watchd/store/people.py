@@ -33,6 +33,7 @@ __all__ = [
     "rename",
     "require",
     "save_descriptor",
+    "seen_small",
 ]
 
 
@@ -85,7 +86,9 @@ def owner_of(store: Store, digest: str) -> str | None:
 
 
 def photos_of(store: Store, person_id: str) -> list[Photo]:
-    rows = store.rows("SELECT id, source, added FROM photos WHERE person_id = ?", person_id)
+    rows = store.rows(
+        "SELECT id, source, added FROM photos WHERE person_id = ? ORDER BY id", person_id
+    )
     return [Photo(*row) for row in rows]
 
 
@@ -98,7 +101,9 @@ def gallery_changed(store: Store) -> None:
     store.rows("UPDATE meta SET gallery = gallery + 1")
 
 
-def add_photo(store: Store, name: str, digest: str, source: str, crop: bytes) -> int:
+def add_photo(
+    store: Store, name: str, digest: str, source: str, crop: bytes, small: bool = False
+) -> int:
     """Add a crop, enrolling the person if they are new. Gives the photo's id."""
     with store.transaction():
         person_id = find(store, name)
@@ -110,11 +115,12 @@ def add_photo(store: Store, name: str, digest: str, source: str, crop: bytes) ->
             append(store, Entry("person.enrolled", person_id=person_id))
         gallery_changed(store)
         photo_id: int = store.value(
-            "INSERT INTO photos VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id",
+            "INSERT INTO photos VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id",
             person_id,
             digest,
             source,
             time.time(),
+            small,
             crop,
         )
         return photo_id
@@ -174,6 +180,10 @@ def merge(store: Store, name: str, into: str) -> None:
 
 def photo_owners(store: Store) -> dict[int, str]:
     return dict(store.rows("SELECT id, person_id FROM photos INDEXED BY photos_person"))
+
+
+def seen_small(store: Store) -> set[str]:
+    return {person for (person,) in store.rows("SELECT person_id FROM photos WHERE small")}
 
 
 def crop_of(store: Store, photo_id: int) -> bytes | None:

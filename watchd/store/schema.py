@@ -25,9 +25,10 @@ MIGRATIONS: tuple[str, ...] = (
         digest TEXT NOT NULL UNIQUE,
         source TEXT NOT NULL,
         added REAL NOT NULL,
+        small INTEGER NOT NULL,       -- from a camera, or of a face with few pixels
         crop BLOB NOT NULL
     );
-    CREATE INDEX photos_person ON photos (person_id);
+    CREATE INDEX photos_person ON photos (person_id, small);
     CREATE TABLE descriptors (
         describer TEXT NOT NULL,
         photo_id INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,

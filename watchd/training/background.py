@@ -20,7 +20,7 @@ __all__ = ["Samples", "fit_projection", "train_background"]
 
 _LONGEST = 256  # dimensions kept
 _FOLDS = 3
-_SAME_CAMERA_RATE = 0.002  # strangers named among people photographed alike; the goal is 0.005
+_SAME_CAMERA_RATE = 0.003  # strangers named among people photographed alike; the goal is 0.005
 _SAFETY = 1.5  # the fitted tail is made this much heavier, since a visit gets several tries
 
 
@@ -77,7 +77,7 @@ def _log_odds(same: np.ndarray, different: np.ndarray) -> tuple[float, float]:
 
 
 def _floor(
-    vectors: Samples, size: int, calibration: Calibration, rng: np.random.Generator
+    vectors: Samples, probes: Samples, size: int, calibration: Calibration, rng: np.random.Generator
 ) -> float:
     """The threshold for strangers from the same studio as `size` enrolled people."""
     names, scores = np.unique(vectors.people), []
@@ -85,7 +85,7 @@ def _floor(
         enrolled = rng.choice(names, size, replace=False)
         photos = [rng.permutation(vectors.descriptors[vectors.people == name]) for name in enrolled]
         templates = unit(np.array([own[: 1 + 2 * (draw % 2)].sum(axis=0) for own in photos]))
-        strangers = vectors.descriptors[~np.isin(vectors.people, enrolled)]
+        strangers = probes.descriptors[~np.isin(probes.people, enrolled)]
         ranked = -np.sort(-strangers @ templates.T, axis=1)[:, : COHORT + 1]
         scores.append(ranked[:, 0] - calibration.crowding(ranked, size))
     # So few people have few look-alikes among them: the tail is extended, not read off.
@@ -94,9 +94,16 @@ def _floor(
 
 
 def train_background(
-    photos: Samples, varied: Samples, studios: list[Samples], within_components: int, seed: int
+    photos: Samples,
+    varied: Samples,
+    studios: list[tuple[Samples, Samples]],
+    within_components: int,
+    seed: int,
 ) -> Background:
-    """`photos` are as people enrol them, `varied` the same under other conditions."""
+    """`photos` are as people enrol them, `varied` the same under other conditions.
+
+    Each studio has its photos, and the same as small, poor frames.
+    """
     rng = np.random.default_rng(seed)
     everything = Samples(*map(np.concatenate, zip(photos, varied, strict=True)))
     same, different = [], []
@@ -122,11 +129,22 @@ def train_background(
         scale,
         *_log_odds(genuine, impostors),
         mismatch,
+        0,
         (),
     )
     mean, projection = fit_projection(everything, within_components)
-    embedded = [Samples(unit((s.descriptors - mean) @ projection), s.people) for s in studios]
-    floors = [
-        max(_floor(studio, size, calibration, rng) for studio in embedded) for size in FLOOR_SIZES
+    embedded = [
+        [Samples(unit((s.descriptors - mean) @ projection), s.people) for s in studio]
+        for studio in studios
     ]
-    return Background(mean, projection, calibration._replace(floors=tuple(floors)))
+    floors, small_floors = (
+        np.array(
+            [
+                max(_floor(s[0], s[kind], size, calibration, rng) for s in embedded)
+                for size in FLOOR_SIZES
+            ]
+        )
+        for kind in (0, 1)
+    )
+    relief = max(0.0, float(np.mean(floors - small_floors)))
+    return Background(mean, projection, calibration._replace(relief=relief, floors=tuple(floors)))

@@ -68,10 +68,23 @@ def _vary(
         yield align(image, found)
 
 
+def _shrink(
+    detector: Detector, photos: list[_Photo], rng: np.random.Generator
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Averages of three poor frames, as a visit's best description is."""
+    for person, image, landmarks in photos:
+        zoom = rng.uniform(20, 26) / float(np.linalg.norm(landmarks[0] - landmarks[1]))
+        padded, gain = np.pad(image, ((30, 30), (30, 30), (0, 0)), "edge"), rng.uniform(0.4, 1)
+        frames = [poor_frame(padded, zoom, gain, True, rng) for _ in range(3)]
+        found = ((frame, _landmarks(detector, frame)) for frame in frames)
+        if crops := [align(frame, points) for frame, points in found if points is not None]:
+            yield person, np.mean(crops, axis=0).astype(np.uint8)
+
+
 def _describe(features: Features, crops: Sequence[tuple[int, np.ndarray]], mirror: bool) -> Samples:
     descriptors = [
         (features.describe(crop) + features.describe(cv2.flip(crop, 1))) / 2
-        if mirror
+        if mirror and features.mirrors
         else features.describe(crop)
         for _, crop in track(crops, f"Describing with {features.name}")
     ]
@@ -92,6 +105,7 @@ def train_gallery(data: Path, out: Path, seed: int) -> list[Path]:
         ]
         for turn in range(max(_VARIANTS.values()))
     ]
+    shrunk = [list(_shrink(detector, studio, rng)) for studio in studios]
     out.mkdir(parents=True, exist_ok=True)
     made = []
     for features in describers:
@@ -103,8 +117,10 @@ def train_gallery(data: Path, out: Path, seed: int) -> list[Path]:
         )
         crops = [crop for turn in variants[: _VARIANTS[features.name]] for crop in turn]
         varied = _describe(features, crops, mirror=False)
+        small = [_describe(features, crops, mirror=True) for crops in shrunk]
+        pairs = list(zip(alike, small, strict=True))
         made.append(out / shipped(features.name).name)
-        train_background(plain, varied, alike, _WITHIN_COMPONENTS[features.name], seed).save(
+        train_background(plain, varied, pairs, _WITHIN_COMPONENTS[features.name], seed).save(
             made[-1]
         )
     return made
