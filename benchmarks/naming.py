@@ -20,6 +20,9 @@ from .probes import Doorman, crop_of, label_of, lfw, probe_of, walk_in
 from .report import cpu_ms, percent, rate, save_figure, table
 
 
+ONE_MAN = ("Noer_Moeis", "Noer_Muis")  # two spellings of a name, over what looks like one face
+
+
 def counter():
     return defaultdict(lambda: np.zeros(2, int))
 
@@ -90,7 +93,8 @@ class Trial:
                 peer,
                 self.odds if size == 100 and not peer else None,
             )
-        return rate(named), rate(wrong, 3)
+        distinct = {name: counts for name, counts in wrong.items() if name not in ONE_MAN}
+        return rate(named), rate(wrong, 3), rate(distinct, 3)
 
     def studio_rates(self, folder, size):
         people, named, wrong = studio_people(DATA / folder, held_out=True), counter(), counter()
@@ -189,7 +193,10 @@ def main():
     trials = [Trial(sface_describer(fetch=False)), Trial(builtin_describer())]
     plt.figure(figsize=(4.5, 4))
     for trial in trials:
-        table([trial.describer.name, "Enrolled named", "Strangers named"], trial.rows())
+        table(
+            [trial.describer.name, "Enrolled named", "Strangers named", "Without ONE_MAN"],
+            trial.rows(),
+        )
         trial.plot_reliability()
     plt.plot([0, 1], [0, 1], ":", color="grey")
     plt.gca().set(xlabel="confidence of the best candidate", ylabel="share that are right")

@@ -165,7 +165,7 @@ class Supervisor:
                 and now >= report_due
                 and (status := fetch_status(self._endpoint, timeout=1))
             ):
-                report_due = now + (_TICK if self._only_files else 2)
+                report_due = now + (2 * _TICK if self._only_files else 2)
                 notify("WATCHDOG=1", f"STATUS={status.summary()}")
                 if self._on_status:
                     self._on_status(status)
@@ -174,7 +174,7 @@ class Supervisor:
                     camera and camera.state == "finished" for camera in cameras
                 ):
                     return not any(camera and camera.detail for camera in cameras)
-            time.sleep(_TICK if self._only_files or not ready else 5 * _TICK)
+            time.sleep(_TICK if self._only_files or not ready else 10 * _TICK)
         return True
 
     def _apply_reload(self) -> None:

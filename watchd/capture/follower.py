@@ -8,7 +8,7 @@ from watchd.detection.detector import Detector, Face
 from watchd.detection.pyramid import SIZE, X, Y
 from watchd.events import new_visit_id
 from watchd.messages import Departure, Look, Marker, Message, Sighting
-from watchd.quality import clarity, pose_quality
+from watchd.quality import LARGE_FACE, clarity, pose_quality
 
 from .appearance import appearance_of
 from .fixtures import Fixtures
@@ -101,7 +101,8 @@ class Follower:
         report.seen_time = frame.time
         pose = pose_quality(face.landmarks, face.uncertainty, frame.luma.shape)
         # Near-equal looks are worth sending: they get averaged, or one checks another.
-        wanted, share = 3 if sparing else _EAGER_LOOKS, 0.75 if report.looks < 3 else 0.92
+        wanted = 3 if sparing or face.box[2] >= LARGE_FACE else _EAGER_LOOKS
+        share = 0.75 if report.looks < 3 else 0.92
         eager = report.looks < wanted and pose >= share * report.best_pose
         overdue = frame.position - report.offered_at >= 1 or place != report.place
         better = pose > 1.15 * report.best_pose

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import signal
 import socket
 import time
 
@@ -48,7 +49,7 @@ async def _serve(child: Child, server: uvicorn.Server, listener: socket.socket) 
     await server.startup([listener])
     while not child.stopping:  # uvicorn's own loop would wake ten times a second
         child.beat()
-        await asyncio.sleep(0.5)
+        await asyncio.sleep(1)
 
 
 def main(child: Child) -> None:
@@ -66,6 +67,7 @@ def main(child: Child) -> None:
         limit_concurrency=500,
     )
     if listener := _listen(child, config):
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # it holds nothing that needs finishing
         paths.write_private(child.orders.state / paths.CONSOLE_ADDRESS, console.address.encode())
         log.info("the console is at %s; `watchd console` gives a link to sign in", console.address)
         asyncio.new_event_loop().run_until_complete(_serve(child, uvicorn.Server(config), listener))

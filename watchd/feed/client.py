@@ -17,8 +17,6 @@ from .protocol import Request, local_endpoint, request_endpoint
 
 __all__ = ["AsyncSubscription", "Subscription", "fetch_status", "subscribe", "subscribe_async"]
 
-_POLL = 0.25
-
 
 def _connect(kind: int, endpoint: str, key: str | Path | None) -> zmq.Socket[bytes]:
     if endpoint.startswith("ipc://"):
@@ -107,7 +105,7 @@ class Subscription(_Reader):
             left = deadline - time.monotonic()
             if left <= 0:
                 return None
-            self._watch(zmq.Poller()).poll(1000 * min(left, _POLL) + 1)
+            self._watch(zmq.Poller()).poll(1000 * min(left, self._cursor.patience) + 1)
         return self._cursor.ready.popleft()
 
     def __iter__(self) -> Self:
@@ -129,7 +127,7 @@ class AsyncSubscription(_Reader):
         import zmq.asyncio
 
         while self._take() is None:
-            await self._watch(zmq.asyncio.Poller()).poll(1000 * _POLL)
+            await self._watch(zmq.asyncio.Poller()).poll(1000 * self._cursor.patience)
         return self._cursor.ready.popleft()
 
 

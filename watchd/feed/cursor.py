@@ -22,6 +22,11 @@ class Cursor:
         self._request_id = 0
         self._from_oldest = after == 0
 
+    @property
+    def patience(self) -> float:
+        """Seconds that a reader may sleep if no message comes."""
+        return 0.25 if self._behind else _RETRY
+
     def request(self, now: float) -> bytes | None:
         """What to ask the daemon now, if anything."""
         if not self._behind or (self._asked_at is not None and now < self._asked_at + _RETRY):

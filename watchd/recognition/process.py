@@ -34,7 +34,7 @@ __all__ = ["main"]
 log = logging.getLogger(__name__)
 
 _OVERLOADED_AFTER = 1.0  # seconds without once catching up
-_CHORES_EVERY = 0.4
+_CHORES_EVERY = 0.7
 _OVERLOAD = "the CPU can't keep up, so frames are dropped: use fewer cameras or smaller streams"
 
 
