@@ -54,7 +54,7 @@ def hold(rig, count, seconds):
                     )
                 )
     named, quick = (np.less(delays, limit) for limit in (4, 1))
-    timing = percent(quick.mean(), 0), round(1000 * np.median(delays))
+    timing = percent(quick.mean(), 0), f"{1000 * np.median(delays):.0f}"
     return count, f"{named.sum()} of {len(delays)}", *timing, dropped, cpu, round(memory), start_up
 
 
@@ -69,4 +69,4 @@ def main():
         "Start, s",
     )
     with bench() as rig:
-        table(["Cameras", *headings], (hold(rig, count, 60) for count in (1, 32, 64)))
+        table(["Cameras", *headings], (hold(rig, count, 60) for count in (1, 32, 48)))

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,17 +23,21 @@ USER = "watchd"
 _UNIT = Path("/etc/systemd/system/watchd.service")
 _CACHE = Path("/var/cache/watchd")
 _WARM_UP = "import watchd; watchd.Detector().warm_up()"
-_ELSEWHERE = (
-    "install it where a service can reach it:"
-    " sudo python3 -m venv /opt/watchd && sudo /opt/watchd/bin/pip install PATH-TO-WATCHD"
-)
+_HIDDEN = ("home", "root")  # by the unit
 
 
-def unit_text(python: str = sys.executable) -> str:
-    """The shipped unit, starting this very installation."""
-    quoted = re.sub(r'["\\]', r"\\\g<0>", python).replace("%", "%%")
+def _quoted(path: str | Path) -> str:
+    return '"{}"'.format(re.sub(r'["\\]', r"\\\g<0>", str(path)).replace("%", "%%"))
+
+
+def unit_text() -> str:
+    """The shipped unit, starting this very installation, even from a home folder."""
     text = paths.shipped("systemd/watchd.service").read_text()
-    return text.replace("ExecStart=/usr/bin/env watchd", f'ExecStart="{quoted}" -P -m watchd')
+    text = text.replace("/usr/bin/env watchd", f"{_quoted(sys.executable)} -P -m watchd")
+    parts = Path(sys.prefix), Path(sys.base_prefix), Path(paths.__file__).parent
+    homes = sorted({p for part in parts for p in (part, part.resolve()) if p.parts[1] in _HIDDEN})
+    shown = "".join(f"\nBindReadOnlyPaths={_quoted(path)}" for path in homes)
+    return text.replace("ProtectHome=yes", f"ProtectHome=tmpfs{shown}") if homes else text
 
 
 def _call(*command: str) -> None:
@@ -44,11 +49,6 @@ def _call(*command: str) -> None:
 def _account() -> pwd.struct_passwd:
     if os.geteuid() != 0:
         raise WatchdError("installing the service needs root: run it with sudo")
-    for part in (Path(sys.executable), Path(sys.executable).resolve(), Path(__file__).resolve()):
-        if part.parts[1] in ("home", "root"):
-            raise WatchdError(
-                f"the service may not read {part}, which is in a home folder; {_ELSEWHERE}"
-            )
     if USER not in {entry.pw_name for entry in pwd.getpwall()}:
         home = str(paths.SERVICE_STATE)
         _call(
@@ -77,20 +77,15 @@ def _users_config() -> Path | None:
 
 
 def _warm_up(account: pwd.struct_passwd) -> None:
-    """As the service's user, which also proves that it can run watchd at all."""
-    try:
-        subprocess.run(
-            [sys.executable, "-P", "-c", _WARM_UP],
-            user=account.pw_uid,
-            group=account.pw_gid,
-            extra_groups=[],
-            env={"NUMBA_CACHE_DIR": str(_CACHE)},
-            cwd="/",
-            capture_output=True,
-            check=True,
-        )
-    except (OSError, subprocess.CalledProcessError):
-        raise WatchdError(f"the user {USER} can't run {sys.executable}; {_ELSEWHERE}") from None
+    """In a new folder: Numba's cache holds pickles, so root must not read the service's."""
+    with tempfile.TemporaryDirectory(dir=_CACHE.parent) as scratch:
+        fresh = Path(scratch, "cache")
+        fresh.mkdir(0o700)
+        _call("env", f"NUMBA_CACHE_DIR={fresh}", sys.executable, "-P", "-c", _WARM_UP)
+        for path in (fresh, *fresh.rglob("*")):
+            os.chown(path, account.pw_uid, account.pw_gid)
+        _CACHE.rename(Path(scratch, "old"))
+        fresh.rename(_CACHE)
 
 
 def install(root: Path, config: Path | None) -> Iterator[str]:
