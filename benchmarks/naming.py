@@ -19,7 +19,6 @@ from .eigenfaces import YALE_ENROLLED, studio_splits
 from .probes import Doorman, crop_of, label_of, lfw, probe_of, walk_in
 from .report import cpu_ms, percent, rate, save_figure, table
 
-
 ONE_MAN = ("Noer_Moeis", "Noer_Muis")  # two spellings of a name, over what looks like one face
 
 

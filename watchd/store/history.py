@@ -88,6 +88,9 @@ def extent(store: Store) -> Extent:
 
 def read(store: Store, after: int, limit: int, only: Filter = Filter()) -> list[Row]:
     """The next events, in order."""
+    if only.since is not None and not after:
+        first = "SELECT min(seq) FROM events INDEXED BY events_time WHERE time >= ?"
+        after = (store.value(first, only.since) or extent(store).last + 1) - 1
     clauses = {
         "seq > ?": after,
         "camera = ?": only.camera,

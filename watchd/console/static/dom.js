@@ -21,7 +21,8 @@ export const field = (label, control) => h("label", {}, label, control);
 export const empty = (title, ...advice) => h(".empty", {}, h("strong", {}, title), h("p", {}, advice));
 export const percent = (share) => `${100 * share}%`;
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
-export const clock = (time) => (time ? new Date(time).toLocaleTimeString([], { timeStyle: "short" }) : "–");
+const shortTime = new Intl.DateTimeFormat([], { timeStyle: "short" });
+export const clock = (time) => (time ? shortTime.format(new Date(time)) : "–");
 
 export function choice(options, value, onchange) {
   const select = h("select", {}, options.map(([key, text]) => h("option", { value: key }, text)));
