@@ -116,6 +116,10 @@ class Doorman:
     hurried: bool = False
     _vectors: dict = field(default_factory=dict)
 
+    @property
+    def cheap(self):
+        return self.describer.features.cheap
+
     def embed(self, crop, mirrored=False):
         self.calls += 1
         if (key := (hash(crop.tobytes()), mirrored)) not in self._vectors:

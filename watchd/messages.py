@@ -131,6 +131,7 @@ class Wishes(_Model):
     layout: Layout = Layout()
     preview: bool = False
     clips: bool = False
+    every_look: bool = False  # at large faces too
 
 
 BRIEFING = TypeAdapter(dict[str, Wishes])  # by camera, in every acknowledgement

@@ -57,3 +57,10 @@ def test_adding_one_by_one_equals_building_at_once():
     probe = looks(FACES[30], 1)[0].vector
     built, added = (each.match(probe) for each in (gallery(FACES[:37]), grown))
     assert (added.best.person_id, added.score) == ("p30", pytest.approx(built.score))
+
+
+def test_a_small_face_gets_relief_only_against_clear_photos():
+    enrolled = gallery(FACES[:1])
+    assert enrolled.match(FACES[0], 50).threshold < enrolled.match(FACES[0], 90).threshold
+    enrolled.seen_small = {"p0"}
+    assert enrolled.match(FACES[0], 50).threshold > enrolled.match(FACES[0], 90).threshold

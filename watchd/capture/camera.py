@@ -117,7 +117,7 @@ class CameraThread(threading.Thread):
                 self._watcher.zones = ZoneMap(self.camera.under(wishes.layout))
             if not wishes.clips:
                 self._recorder.clear()
-            self._wishes = wishes
+            self._wishes, self._watcher.follower.every_look = wishes, wishes.every_look
         if self.progress_at >= self._pulse_due and not self._uplink.congested:
             self._pulse()
 

@@ -45,6 +45,7 @@ class Follower:
         self._name, self._detector, self._reporting = name, detector, reporting
         self.tracker, self._fixtures = Tracker(), Fixtures()
         self._reports: dict[Track, _Report] = {}
+        self.every_look = False
         self.sights = 0  # counts the frames that showed a likely visitor
 
     @property
@@ -101,7 +102,9 @@ class Follower:
         report.seen_time = frame.time
         pose = pose_quality(face.landmarks, face.uncertainty, frame.luma.shape)
         # Near-equal looks are worth sending: they get averaged, or one checks another.
-        wanted = 3 if sparing or face.box[2] >= LARGE_FACE else _EAGER_LOOKS
+        wanted = (
+            3 if sparing or (face.box[2] >= LARGE_FACE and not self.every_look) else _EAGER_LOOKS
+        )
         share = 0.75 if report.looks < 3 else 0.92
         eager = report.looks < wanted and pose >= share * report.best_pose
         overdue = frame.position - report.offered_at >= 1 or place != report.place

@@ -35,16 +35,17 @@ class Calibration(NamedTuple):
     odds_offset: float
     mismatch: float  # two photos of one person are hardly ever less alike
     relief: float  # off the floors, for a small face against clear photos
+    surcharge: float  # on them, for a small face against small photos, which share its faults
     floors: tuple[float, ...]  # thresholds for strangers photographed like the enrolled
 
     def rare(self, rate: float) -> float:
         """The similarity that this share of pairs of different people exceeds."""
         return self.tail_start + self.tail_scale * math.log(1e-3 / rate)
 
-    def threshold(self, people: int, rate: float, smallness: float = 0) -> float:
+    def threshold(self, people: int, rate: float, shift: float = 0) -> float:
         """The score that names `rate` of strangers: each person enrolled is one more chance."""
         floor = float(np.interp(math.log(people), np.log(FLOOR_SIZES), self.floors))
-        floor -= smallness * self.relief
+        floor += shift
         return max(self.rare(rate / people), floor + self.tail_scale * math.log(USUAL_RATE / rate))
 
     def crowding(self, ranked: np.ndarray, people: int) -> np.ndarray:

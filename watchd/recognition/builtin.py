@@ -26,7 +26,7 @@ def _log_gabor_bank() -> np.ndarray:
 
 
 class Builtin:
-    name, mirrors = "builtin", False
+    name, cheap, mirrors = "builtin", True, False
 
     def __init__(self) -> None:
         self._bank = _log_gabor_bank()

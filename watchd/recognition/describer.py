@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 class Features(Protocol):
     name: str
+    cheap: bool  # whether every look at a face can be described
     mirrors: bool  # whether a mirror image is as good a look at a face
 
     def describe(self, crop: np.ndarray) -> np.ndarray: ...

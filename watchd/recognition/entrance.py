@@ -36,6 +36,10 @@ class Means(Protocol):
     def gallery(self) -> Gallery: ...
 
     @property
+    def cheap(self) -> bool:
+        """Whether the describer can be called on every look."""
+
+    @property
     def hurried(self) -> bool:
         """Whether the describer must be spared."""
 
@@ -191,7 +195,7 @@ class Entrance:
             if (
                 visit.verdict.person_id
                 or self._means.hurried
-                or not evidence.wants_more(visit.verdict, final)
+                or not evidence.wants_more(visit.verdict, final, self._means.cheap)
             ):
                 break
             evidence.describe(self._means.embed)

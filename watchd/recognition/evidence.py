@@ -70,11 +70,11 @@ class Evidence:
         """How many looks of this quality have yet to be described."""
         return sum(look.quality >= quality for look in self._waiting)
 
-    def wants_more(self, verdict: Verdict, final: bool) -> bool:
+    def wants_more(self, verdict: Verdict, final: bool, cheap: bool) -> bool:
         """Whether describing the best waiting look could change an unnamed verdict."""
         if not self._waiting or verdict.reason == "nobody_enrolled":
             return False
-        if not self.descriptions or verdict.match is None:
+        if cheap or not self.descriptions or verdict.match is None:
             return True
         seen, offered = self.descriptions[0].quality, self._waiting[0].quality
         if verdict.match.passes:  # only agreement is missing

@@ -108,7 +108,8 @@ class Gallery:
         scores = ranked - calibration.crowding(ranked, people)
         odds = np.exp(calibration.odds_slope * scores + calibration.odds_offset) / people
         confidences = odds / (1 + odds.sum())
-        smallness = 0 if self._people[nearest[0]] in self.seen_small else smallness_of(width)
+        alike = self._people[nearest[0]] in self.seen_small
+        shift = smallness_of(width) * (calibration.surcharge if alike else -calibration.relief)
         return Match(
             [
                 Candidate(self._people[row], similarity, confidence)
@@ -117,7 +118,7 @@ class Gallery:
                 )
             ],
             float(scores[0]),
-            calibration.threshold(people, self._rate, smallness),
+            calibration.threshold(people, self._rate, shift),
             _MARGIN * calibration.spread,
             calibration.spread,
         )

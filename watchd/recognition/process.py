@@ -68,6 +68,10 @@ class _Process:
     def gallery(self) -> Gallery:
         return self._supply.gallery
 
+    @property
+    def cheap(self) -> bool:
+        return self._supply.cheap
+
     def embed(self, crop: np.ndarray, mirrored: bool) -> np.ndarray:
         return self._supply.embed(crop, mirrored)
 
@@ -138,7 +142,7 @@ class _Process:
             self._feed.wake()
 
     def _brief(self) -> None:
-        if self._roll.refresh(self._child.orders.config, self._previews.wanted()):
+        if self._roll.refresh(self._child.orders.config, self._previews.wanted(), self.cheap):
             for link in self._downlinks:
                 link.owe_everyone()
 

@@ -17,20 +17,21 @@ class Roll:
         self.owners: dict[str, str | None] = {}  # the node of each camera; None for this machine
         self._drawn: dict[str, Layout] = {}
         self._previewed: set[str] = set()
-        self._clips, self._version = False, None
+        self._common, self._version = Wishes(), None
         self._briefings: dict[str | None, bytes] = {}
 
-    def refresh(self, config: Config, previewed: Collection[str]) -> bool:
+    def refresh(self, config: Config, previewed: Collection[str], every_look: bool) -> bool:
         """True if any briefing may have changed."""
-        before = self.owners, self._drawn, self._previewed, self._clips
+        before = self.owners, self._drawn, self._previewed, self._common
         nodes = self._keyring.clients("node") if config.hub else {}
         remote = {camera: node for node, key in nodes.items() for camera in key.cameras}
         self.owners = {**remote, **dict.fromkeys(config.cameras)}
         if self._version != (version := self._store.value("PRAGMA data_version")):
             self._version, self._drawn = version, layouts.drawn(self._store)
         self._previewed = set(previewed)
-        self._clips = config.storage.clips and config.storage.picture_days > 0
-        changed = before != (self.owners, self._drawn, self._previewed, self._clips)
+        clips = config.storage.clips and config.storage.picture_days > 0
+        self._common = Wishes(clips=clips, every_look=every_look)
+        changed = before != (self.owners, self._drawn, self._previewed, self._common)
         if changed:
             self._briefings.clear()
         return changed
@@ -45,7 +46,8 @@ class Roll:
                 camera: Wishes(
                     layout=self._drawn.get(camera, Layout()),
                     preview=camera in self._previewed,
-                    clips=self._clips,
+                    clips=self._common.clips,
+                    every_look=self._common.every_look,
                 )
                 for camera, owner in self.owners.items()
                 if owner == node

@@ -24,7 +24,7 @@ _SLOWEST = 30_000  # bytes a second
 
 
 class SFace:
-    name, mirrors = "sface", True
+    name, cheap, mirrors = "sface", False, True
 
     def __init__(self, model: bytes) -> None:
         self._network = cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8))

@@ -66,6 +66,10 @@ class Supply:
         return self._roster.describer.name
 
     @property
+    def cheap(self) -> bool:
+        return self._roster.describer.features.cheap
+
+    @property
     def gallery(self) -> Gallery:
         return self._roster.gallery
 

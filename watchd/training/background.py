@@ -130,6 +130,7 @@ def train_background(
         *_log_odds(genuine, impostors),
         mismatch,
         0,
+        0,
         (),
     )
     mean, projection = fit_projection(everything, within_components)
@@ -137,14 +138,18 @@ def train_background(
         [Samples(unit((s.descriptors - mean) @ projection), s.people) for s in studio]
         for studio in studios
     ]
-    floors, small_floors = (
+    floors, against_clear, against_small = (
         np.array(
             [
-                max(_floor(s[0], s[kind], size, calibration, rng) for s in embedded)
+                max(_floor(s[own], s[seen], size, calibration, rng) for s in embedded)
                 for size in FLOOR_SIZES
             ]
         )
-        for kind in (0, 1)
+        for own, seen in ((0, 0), (0, 1), (1, 1))
     )
-    relief = max(0.0, float(np.mean(floors - small_floors)))
-    return Background(mean, projection, calibration._replace(relief=relief, floors=tuple(floors)))
+    calibration = calibration._replace(
+        relief=max(0.0, float(np.mean(floors - against_clear))),
+        surcharge=max(0.0, float(np.mean(against_small - floors))),
+        floors=tuple(floors),
+    )
+    return Background(mean, projection, calibration)
