@@ -10,6 +10,7 @@ import numpy as np
 from tests.rig import DATA
 from watchd.alignment import align
 from watchd.config import Recognition
+from watchd.quality import LARGE_FACE
 from watchd.recognition.background import unit
 from watchd.recognition.describer import builtin_describer, sface_describer
 from watchd.recognition.gallery import Gallery
@@ -51,7 +52,13 @@ class Trial:
         photos = [path for path in photos if self.vector(path, peer) is not None]
         vectors = np.array([self.vector(path, peer) for path in photos])
         owners = [path.parent.name for path in photos]
-        return Gallery(owners, vectors, self.describer.calibration, Recognition().wrong_name_rate)
+        gallery = Gallery(
+            owners, vectors, self.describer.calibration, Recognition().wrong_name_rate
+        )
+        gallery.seen_small = {
+            p.parent.name for p in photos if not peer and probe_of(p)[1] < LARGE_FACE
+        }
+        return gallery
 
     def draw(self, size):
         """One photo each of `size` people: those with a second photo first, as far as they go."""

@@ -67,11 +67,12 @@ def test_over_the_cap_clips_go_first_and_events_last(store):
         at = time.time() - 100 * age
         add_visit(store, at=at, pictures={"snapshot": bytes(50_000)})
         clips.add(store, "door", at, at + 5, bytes(100_000))
+    retention.hold_reserve(store, Storage(max_megabytes=3))
     expire(store, max_megabytes=3)
     newest, *_, oldest = timeline.page(store, timeline.Selection(), 200)
     assert (newest.snapshot, newest.clip, oldest.snapshot) == (True, False, False)
     assert history.extent(store).expired == 0
-    assert store.path.stat().st_size < 3e6
+    assert sum(path.stat().st_size for path in store.folder.rglob("*")) < 3e6
 
 
 def test_a_clock_that_steps_back_keeps_the_order(store):

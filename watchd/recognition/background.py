@@ -42,10 +42,14 @@ class Calibration(NamedTuple):
         """The similarity that this share of pairs of different people exceeds."""
         return self.tail_start + self.tail_scale * math.log(1e-3 / rate)
 
-    def threshold(self, people: int, rate: float, shift: float = 0) -> float:
+    def threshold(
+        self, people: int, rate: float, smallness: float = 0, small_photo: bool = False
+    ) -> float:
         """The score that names `rate` of strangers: each person enrolled is one more chance."""
         floor = float(np.interp(math.log(people), np.log(FLOOR_SIZES), self.floors))
-        floor += shift
+        # The others may not share a small photo's faults, so they can't be counted on to show them.
+        small_floor = self.floors[0] + self.surcharge if small_photo else floor - self.relief
+        floor += smallness * (small_floor - floor)
         return max(self.rare(rate / people), floor + self.tail_scale * math.log(USUAL_RATE / rate))
 
     def crowding(self, ranked: np.ndarray, people: int) -> np.ndarray:

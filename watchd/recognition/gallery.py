@@ -108,8 +108,7 @@ class Gallery:
         scores = ranked - calibration.crowding(ranked, people)
         odds = np.exp(calibration.odds_slope * scores + calibration.odds_offset) / people
         confidences = odds / (1 + odds.sum())
-        alike = self._people[nearest[0]] in self.seen_small
-        shift = smallness_of(width) * (calibration.surcharge if alike else -calibration.relief)
+        small_photo = self._people[nearest[0]] in self.seen_small
         return Match(
             [
                 Candidate(self._people[row], similarity, confidence)
@@ -118,7 +117,7 @@ class Gallery:
                 )
             ],
             float(scores[0]),
-            calibration.threshold(people, self._rate, shift),
+            calibration.threshold(people, self._rate, smallness_of(width), small_photo),
             _MARGIN * calibration.spread,
             calibration.spread,
         )

@@ -96,7 +96,7 @@ class Keeper:
                 else None
             )
         try:
-            retention.hold_reserve(self._store)
+            retention.hold_reserve(self._store, limits)
             if not self._swept:
                 clips.sweep(self._store)
                 self._swept = True

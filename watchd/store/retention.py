@@ -28,12 +28,17 @@ def disk_is_low(store: Store) -> bool:
     return shutil.disk_usage(store.folder).free < _LOW_DISK
 
 
-def hold_reserve(store: Store) -> None:
+def _reserve_bytes(limits: Storage) -> int:
+    return int(min(_RESERVE, 0.1 * limits.max_megabytes * 1e6))
+
+
+def hold_reserve(store: Store, limits: Storage) -> None:
     """Claim room for events while the disk has plenty."""
     path = store.folder / "reserve"
-    if not path.exists() and not disk_is_low(store):
+    size = _reserve_bytes(limits)
+    if not (path.exists() and path.stat().st_size == size) and not disk_is_low(store):
         with path.open("wb") as file, suppress(OSError):
-            os.posix_fallocate(file.fileno(), 0, _RESERVE)
+            os.posix_fallocate(file.fileno(), 0, size)
 
 
 def release_reserve(store: Store) -> None:
@@ -67,17 +72,20 @@ def _drop_events(store: Store, before: float, now: float, most: int) -> int:
 
 def expire(store: Store, limits: Storage, now: float) -> bool:
     """Delete a batch of what is too old or doesn't fit. True if there may be more."""
+    cap = limits.max_megabytes * 1e6
     with store.transaction():
         oldest = now - limits.picture_days * _DAY
         dropped = clips.drop_oldest(store, oldest, 20) + _drop_pictures(store, oldest, 100)
         dropped += _drop_events(store, now - limits.event_days * _DAY, now, _BATCH)
         # The tenth left over is for the log and for what arrives before the next call.
-        if used_bytes(store) > 0.9 * limits.max_megabytes * 1e6:
+        if used_bytes(store) > 0.9 * cap - _reserve_bytes(limits):
             dropped += _drop_media(store) or _drop_oldest_events(store, now)
         elif disk_is_low(store):
             dropped += _drop_media(store)
     if dropped:
         store.sql.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(PASSIVE)")
+    if os.path.getsize(f"{store.path}-wal") > 0.05 * cap:
+        store.rows("PRAGMA wal_checkpoint(TRUNCATE)")
     return dropped > 0
 
 
