@@ -200,7 +200,7 @@ def main():
     plt.figure(figsize=(4.5, 4))
     for trial in trials:
         table(
-            [trial.describer.name, "Enrolled named", "Strangers named", "Without ONE_MAN"],
+            [trial.describer.name, "Enrolled named", "Strangers named", "Without that pair"],
             trial.rows(),
         )
         trial.plot_reliability()
