@@ -1,7 +1,11 @@
 """The thread for a live camera, with one stream or two."""
 
 import logging
+import os
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from watchd.config import Camera
 from watchd.detection.detector import Detector
@@ -18,6 +22,18 @@ log = logging.getLogger(__name__)
 
 _SHORTEST_NAP, _LONGEST_NAP = 0.015, 0.2
 _OVERLOADED_FOR = 5.0
+_CORES, _QUEUE = threading.Semaphore(len(os.sched_getaffinity(0))), threading.Lock()
+
+
+@contextmanager
+def _turn() -> Iterator[None]:
+    """With every camera running at once, an overload would leave the recogniser no CPU."""
+    with _QUEUE:  # a semaphore alone lets newcomers jump those who wait
+        _CORES.acquire()
+    try:
+        yield
+    finally:
+        _CORES.release()
 
 
 class LiveThread(CameraThread):
@@ -43,11 +59,12 @@ class LiveThread(CameraThread):
             if not (all(stream.thread.is_alive() for stream in streams) or self._stopping.is_set()):
                 raise RuntimeError("a stream's thread failed")
             started = time.monotonic()
-            self._collect_main()
-            if self._small and self._collect_small(self._small):
-                nap = self._watch_both(self._small)
-            else:
-                nap = self._watch_main()
+            with _turn():
+                self._collect_main()
+                if self._small and self._collect_small(self._small):
+                    nap = self._watch_both(self._small)
+                else:
+                    nap = self._watch_main()
             nap -= time.monotonic() - started
             if trouble := self._main.trouble:
                 if self._health.state != "offline":
