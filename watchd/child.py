@@ -40,8 +40,8 @@ class Child:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
-        self.stopping = False
-        signal.signal(signal.SIGTERM, lambda *_: setattr(self, "stopping", True))
+        self.stopping, self.stop_signal = False, os.eventfd(0)  # the second is for a poller
+        signal.signal(signal.SIGTERM, self._stop)
         self._pipe, self._beat_due = int(sys.argv[1]), 0.0
         self._read_orders()
         logs.configure(self.orders.log_level)
@@ -49,6 +49,10 @@ class Child:
             "unexpected error", exc_info=failure.exc_value
         )
         threading.Thread(target=self._keep_reading, daemon=True).start()
+
+    def _stop(self, *_signal: object) -> None:
+        self.stopping = True
+        os.eventfd_write(self.stop_signal, 1)
 
     def _read_orders(self) -> None:
         line = sys.stdin.buffer.readline()

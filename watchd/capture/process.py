@@ -66,8 +66,10 @@ class Crew:
             raise RuntimeError("a camera's thread failed")
         if all(now - thread.progress_at < _HUNG_AFTER for thread in threads if thread.is_alive()):
             beat()
-        while time.monotonic() < now + 0.2:
-            self._uplink.pump(0.4)
+        # A file may end at any moment, and the order to stop follows.
+        wait = 0.4 if all(thread.camera.live for thread in threads) else 0.04
+        while time.monotonic() < now + wait / 2:
+            self._uplink.pump(wait)
 
     @property
     def done(self) -> bool:

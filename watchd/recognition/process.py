@@ -92,6 +92,7 @@ class _Process:
     def _receive(self, wait: float) -> None:
         links = [] if self._keeper.overflowing else self._downlinks
         poller = zmq.Poller()
+        poller.register(self._child.stop_signal, zmq.POLLIN)
         for socket in (self._previews.socket, *(link.socket for link in links)):
             poller.register(socket, zmq.POLLIN)
         if not (ready := dict(poller.poll(0))):
