@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+import time
 from collections.abc import Collection
 from pathlib import Path
 
@@ -82,8 +83,12 @@ def scrub(store: Store) -> None:
     try:
         clips.sweep(store)
         store.rows("VACUUM")
-        if store.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-            raise sqlite3.OperationalError("another program is still reading it")
+        deadline = time.monotonic() + 30
+        # SQLite waits for readers, but not for another process's checkpoint.
+        while store.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            if time.monotonic() > deadline:
+                raise sqlite3.OperationalError("another program is still reading it")
+            time.sleep(0.1)
     except sqlite3.OperationalError as error:
         raise WatchdError(
             f"deleted, but traces remain until the store is rewritten ({error}):"
