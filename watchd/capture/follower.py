@@ -20,7 +20,8 @@ from .zones import Place
 __all__ = ["Follower"]
 
 _NEARLY = 0.95  # of `min_face`; a measured width is about this unsure
-_CLEAR, _FAINT_FOR = 0.78, 0.8
+_CLEAR = 0.78  # the clarity under which a face is faint
+_FAINT_FOR = 0.8  # seconds that a faint face in company must last
 _EAGER_LOOKS = 40  # after this many, a lingering face is offered once a second
 
 

@@ -77,8 +77,8 @@ class PortraitFinder:
         detector.warm_up()
         return detector
 
-    def _subject(self, image: np.ndarray, faces: list[Face]) -> tuple[np.ndarray, Quality]:
-        crop, quality = cut_out(self.detector, image, dominant(faces, image.shape))
+    def _subject(self, image: np.ndarray, face: Face) -> tuple[np.ndarray, Quality]:
+        crop, quality = cut_out(self.detector, image, face)
         if not quality.usable:
             raise WatchdError(_FAULTS.get(quality.fault or "", "the face is too blurred or hidden"))
         return crop, quality
@@ -93,8 +93,9 @@ class PortraitFinder:
                 if sure := [face for face in self.detector.detect(turned) if face.score > 0.99]:
                     image, faces = turned, sure
                     break
-        small = dominant(faces, image.shape).box[2] < LARGE_FACE
-        return Portrait(self._subject(image, faces)[0], digest_of(data), source, small)
+        face = dominant(faces, image.shape)
+        crop, _ = self._subject(image, face)
+        return Portrait(crop, digest_of(data), source, face.box[2] < LARGE_FACE)
 
     def from_video(self, camera: Camera, source: str) -> list[Portrait]:
         """The best look in each second, from the best few seconds."""
@@ -110,7 +111,7 @@ class PortraitFinder:
                 if not (faces := self.detector.detect(image)):
                     continue
                 try:
-                    crop, quality = self._subject(image, faces)
+                    crop, quality = self._subject(image, dominant(faces, image.shape))
                 except WatchdError as error:
                     failure = error
                     continue
