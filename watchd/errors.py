@@ -1,6 +1,6 @@
 """The error that users are meant to read."""
 
-__all__ = ["Missing", "WatchdError"]
+__all__ = ["Damaged", "Missing", "WatchdError"]
 
 
 class WatchdError(Exception):
@@ -9,3 +9,7 @@ class WatchdError(Exception):
 
 class Missing(WatchdError):
     """What was asked for isn't there."""
+
+
+class Damaged(WatchdError):
+    """A file of watchd's own can't be read. The line ends with the remedy."""

@@ -11,7 +11,7 @@ import pytest
 from tests.rig import footage, until
 from tests.rig.history import add_person, add_visit
 from watchd.config import Storage
-from watchd.store import clips, history, people, presence, retention, timeline, visits
+from watchd.store import clips, corrections, history, people, presence, retention, timeline
 
 DAY = 86400
 SAMPLES = sorted(Path(__file__).parent.glob("format-*.db"))
@@ -84,7 +84,7 @@ def test_a_clock_that_steps_back_keeps_the_order(store):
 
 def test_a_users_correction_stands(store):
     ada, visit = add_person(store, "Ada"), add_visit(store)
-    visits.correct(store, visit, ada)
+    corrections.correct(store, visit, ada)
     people.merge(store, "Ada", people.name_of(store, add_person(store, "Augusta")))
     assert timeline.page(store, timeline.Selection(), 1)[0].person == "Augusta"
 

@@ -1,4 +1,4 @@
-"""Commands that set watchd up and look after it."""
+"""Commands that set watchd up."""
 
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +10,7 @@ from watchd.errors import WatchdError
 
 from .common import ConfigFile, complain, say
 
-__all__ = ["backup", "doctor", "init", "keys", "restore", "service"]
+__all__ = ["init", "keys", "service"]
 
 service = typer.Typer(help="Set watchd up under systemd.", no_args_is_help=True)
 keys = typer.Typer(
@@ -49,42 +49,6 @@ def init(config_file: ConfigFile = None) -> None:
     if path == paths.SERVICE_CONFIG:
         start = "sudo systemctl reload-or-restart watchd"
     say(f"Wrote {path}. Start watching with: {start}")
-
-
-def doctor(config_file: ConfigFile = None) -> None:
-    """Check the config, cameras, models, disk and permissions. Exits 1 on a failure."""
-    from watchd.service.doctor import examine
-
-    failed = False
-    for finding in examine(config_file):
-        say(f"{finding.verdict:<5} {finding.subject}: {finding.text}")
-        if finding.remedy:
-            say(f"      remedy: {finding.remedy}")
-        failed |= finding.verdict == "FAIL"
-    if failed:
-        raise typer.Exit(1)
-
-
-def backup(file: Path) -> None:
-    """Copy the store to a new file. The daemon may be running."""
-    from watchd.store.backup import back_up
-    from watchd.store.database import Store
-
-    with Store.open() as store:
-        back_up(store, file)
-    say(f"Wrote {file}. It holds faces, and `watchd forget` can't reach it.")
-
-
-def restore(
-    file: Path, yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask.")] = False
-) -> None:
-    """Replace the store with a backup. Nobody forgotten since comes back."""
-    from watchd.store.backup import restore as put_back
-
-    if not yes:
-        typer.confirm(f"Replace all people and events with those in {file}?", abort=True, err=True)
-    put_back(paths.make_private_folder(paths.state_dir()), file)
-    say("Restored.")
 
 
 @service.command()

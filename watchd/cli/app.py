@@ -11,7 +11,7 @@ import typer
 from watchd import __version__, logs
 from watchd.errors import WatchdError
 
-from . import admin, console, daemon, feed, gallery, images, training
+from . import admin, console, daemon, doctor, feed, gallery, images, store, training
 from .common import complain, say
 
 __all__ = ["app", "main"]
@@ -32,7 +32,7 @@ for command in (
     gallery.rename,
     gallery.merge,
     gallery.remove_photo,
-    gallery.forget,
+    store.forget,
     images.detect,
     images.identify,
     feed.events,
@@ -40,9 +40,9 @@ for command in (
     feed.snapshot,
     console.report,
     admin.init,
-    admin.doctor,
-    admin.backup,
-    admin.restore,
+    doctor.doctor,
+    store.backup,
+    store.restore,
     training.train,
 ):
     app.command()(command)
@@ -79,6 +79,8 @@ def main() -> None:
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except sqlite3.Error as error:
-        cause = f"the store can't be used: {error}"
+        from watchd.store.database import explain
+
+        cause = explain(error)
     complain(f"watchd: {logs.scrub(cause)}")
     sys.exit(1)

@@ -10,7 +10,7 @@ from watchd.errors import WatchdError
 from .common import ConfigFile, Json, complain, emit, say
 from .daemon import hide_arguments
 
-__all__ = ["enrol", "forget", "merge", "people", "remove_photo", "rename"]
+__all__ = ["enrol", "merge", "people", "remove_photo", "rename"]
 
 
 def _photos(count: int) -> str:
@@ -129,17 +129,3 @@ def remove_photo(
     with Store.open() as store:
         table.remove_photo(store, name, photo)
     say(f"Removed photo {photo} of {name}.")
-
-
-def forget(
-    name: str, yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask.")] = False
-) -> None:
-    """Erase a person: their name, photos and pictures, and who their visits were."""
-    from watchd.store import erasure
-    from watchd.store.database import Store
-
-    if not yes:
-        typer.confirm(f"Erase {name} for good?", abort=True, err=True)
-    with Store.open() as store:
-        erasure.forget(store, name)
-    say("Forgotten.")

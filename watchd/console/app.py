@@ -15,8 +15,9 @@ from fastapi.staticfiles import StaticFiles
 from watchd import __version__
 from watchd.child import Orders
 from watchd.errors import Missing, WatchdError
+from watchd.store.database import explain
 
-from . import live, metrics, people, sessions, visits
+from . import forgetting, live, metrics, people, sessions, visits
 from .accounts import Accounts
 from .gate import Gate
 
@@ -34,7 +35,7 @@ def _refuse(_request: Request, error: Exception) -> Response:
         return JSONResponse({"detail": detail.encode(errors="replace").decode()}, 422)
     if isinstance(error, WatchdError):
         return JSONResponse({"detail": str(error)}, 404 if isinstance(error, Missing) else 400)
-    return JSONResponse({"detail": f"the store can't be used: {error}"}, 503)
+    return JSONResponse({"detail": explain(error)}, 503)
 
 
 def create_app(orders: Callable[[], Orders]) -> FastAPI:
@@ -54,12 +55,12 @@ def create_app(orders: Callable[[], Orders]) -> FastAPI:
         dependencies=[Depends(HTTPBearer(auto_error=False))],  # for the description; see Gate
     )
     app.state.orders, app.state.bell, app.state.attempts = orders, live.Bell(), sessions.Attempts()
-    for module in (live, visits, people, sessions):
+    for module in (live, visits, people, forgetting, sessions):
         app.include_router(module.router, prefix="/api")
     app.include_router(metrics.router)
     app.add_route("/", lambda _request: FileResponse(_STATIC / "index.html"))
     app.mount("/static", StaticFiles(directory=_STATIC))
-    for kind in (WatchdError, RequestValidationError, sqlite3.OperationalError):
+    for kind in (WatchdError, RequestValidationError, sqlite3.DatabaseError):
         app.add_exception_handler(kind, _refuse)
     app.add_middleware(Gate, console=orders().config.console, accounts=Accounts(orders().state))
     return app

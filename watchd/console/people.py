@@ -1,4 +1,4 @@
-"""The gallery: enrolling, correcting, renaming, merging and forgetting."""
+"""The gallery: enrolling, correcting, renaming and merging."""
 
 import threading
 from pathlib import PurePosixPath
@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from watchd.config.section import Name
 from watchd.errors import Missing, WatchdError
 from watchd.events import iso_time
-from watchd.store import erasure, people, visits
+from watchd.store import corrections, people
 
 from .context import OpenStore, TheOrders
 
@@ -104,7 +104,7 @@ def correct(visit: str, said: Correction, orders: TheOrders, store: OpenStore) -
         enroller = Enroller(store, orders.config.recognition, fetch=False)
         if said.name is None:
             enroller.withdraw_visit(visit)
-            visits.correct(store, visit, None)
+            corrections.correct(store, visit, None)
             return Enrolled(name="")
         outcome = enroller.from_visit(said.name, visit)
     if people.find(store, said.name) is None:
@@ -122,12 +122,6 @@ def rename(person: str, new: Named, store: OpenStore) -> None:
 def merge(person: str, merger: Merger, store: OpenStore) -> None:
     """Give this person's photos and history to the one with the id `into`."""
     people.merge(store, people.name_of(store, person), people.name_of(store, merger.into))
-
-
-@router.delete("/people/{person}", status_code=204)
-def forget(person: str, store: OpenStore) -> None:
-    """As `watchd forget`."""
-    erasure.forget(store, people.name_of(store, person))
 
 
 @router.get("/people/{person}/photos")

@@ -14,7 +14,7 @@ from watchd.recognition.background import unit
 from watchd.recognition.describer import Choice, choose_describer, decode_crop
 from watchd.recognition.gallery import Gallery
 from watchd.recognition.roster import Roster
-from watchd.store import people, visits
+from watchd.store import corrections, people, visits
 from watchd.store.database import Store
 from watchd.text import clean_name
 
@@ -143,5 +143,5 @@ class Enroller:
         except Missing:
             outcome.rejected.append((source, "no picture of its face is kept"))
         if person_id := people.find(self.store, name):
-            visits.correct(self.store, visit, person_id)
+            corrections.correct(self.store, visit, person_id)
         return outcome

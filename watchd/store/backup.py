@@ -9,6 +9,7 @@ from pathlib import Path
 
 from watchd.errors import WatchdError
 
+from . import history
 from .database import FILE_NAME, Store, check_version
 from .erasure import erase, forgotten_ids, scrub
 
@@ -42,6 +43,8 @@ def _prepare(source: Path, draft: Path, forgotten: set[str]) -> Store:
             raise WatchdError(f"the backup {source} is damaged")
         copy.execute("PRAGMA journal_mode = WAL")
     restored = Store(draft)
+    extent = history.extent(restored)
+    restored.rows("INSERT INTO ancestors VALUES (?, ?)", extent.store, extent.last)
     restored.rows(
         "UPDATE meta SET id = ?,"
         " since = coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'events'), 0)",

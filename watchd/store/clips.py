@@ -35,7 +35,7 @@ def add(store: Store, camera: str, started: float, ended: float, video: bytes) -
         name = f"{secrets.token_hex(12)}.mp4"
         paths.write_private(paths.make_private_folder(store.folder / _FOLDER) / name, video)
         store.rows(
-            "INSERT INTO clips VALUES (?, ?, ?, ?, ?)", name, camera, started, ended, len(video)
+            "INSERT INTO clips VALUES (?, ?, ?, ?, ?, 0)", name, camera, started, ended, len(video)
         )
 
 

@@ -12,9 +12,22 @@ from watchd.errors import WatchdError
 
 from .schema import APPLICATION_ID, MIGRATIONS
 
-__all__ = ["FILE_NAME", "Store", "check_version"]
+__all__ = ["FILE_NAME", "Store", "check_version", "explain", "is_damage"]
 
 FILE_NAME = "watchd.db"
+_CORRUPT, _NOT_A_DATABASE = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
+_REMEDY = "run `watchd restore BACKUP`, or move it away to start afresh"
+
+
+def is_damage(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (_CORRUPT, _NOT_A_DATABASE)
+
+
+def explain(error: Exception) -> str:
+    """An error of SQLite's, as one line."""
+    if is_damage(error):
+        return f"the store is damaged ({error}): {_REMEDY}"
+    return f"the store can't be used: {error}"
 
 
 def check_version(path: Path) -> None:
@@ -100,3 +113,7 @@ class Store:
 
     def rows(self, query: str, *arguments: Any) -> Sequence[Any]:
         return self.sql.execute(query, arguments).fetchall()
+
+    def changes(self, query: str, *arguments: Any) -> int:
+        """How many rows a statement changed. SQLite has no RETURNING before 3.35."""
+        return self.sql.execute(query, arguments).rowcount

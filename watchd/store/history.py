@@ -1,6 +1,7 @@
 """The numbered log of events."""
 
 import json
+import math
 import time
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -8,9 +9,10 @@ from typing import NamedTuple
 from watchd.events import VERSION, Box, StoredType
 from watchd.text import name_key
 
+from . import timebase
 from .database import Store
 
-__all__ = ["Entry", "Extent", "Filter", "Row", "append", "extent", "read"]
+__all__ = ["Entry", "Extent", "Filter", "Row", "age", "ancestors", "append", "extent", "read"]
 
 # SQLite renders events several times faster than Python would.
 _SELECT = f"""
@@ -42,6 +44,7 @@ class Entry:
     zone: str | None = None
     direction: str | None = None
     box: Box | None = None
+    skew: float | None = None  # of the clock that gave `time`; None for the clock as it stands
 
     @property
     def box_json(self) -> str | None:
@@ -72,10 +75,30 @@ class Filter:
 def append(store: Store, entry: Entry) -> None:
     store.rows(
         "INSERT INTO events (type, time, camera, visit, person_id, confidence, reason, position,"
-        " detail, zone, direction, box) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *list(vars(entry).values())[:-1],
+        " detail, zone, direction, box, skew) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *list(vars(entry).values())[:-2],
         entry.box_json,
+        timebase.sync(store).skew if entry.skew is None else entry.skew,
     )
+
+
+def age(store: Store, seq: int) -> float:
+    """Seconds since an event happened, whatever was done to the clock. Infinite if it is gone."""
+    steady = store.value("SELECT time - skew FROM events WHERE seq = ?", seq)
+    if steady is None:
+        return math.inf
+    reading = timebase.peek(store)
+    # Of an event from before a reboot, only the wall clock knows.
+    off = store.value("SELECT ? - skew FROM boots WHERE ended > ?", reading.booted, steady)
+    return float(reading.now - steady + max(off or 0, 0))
+
+
+def ancestors(store: Store) -> list[tuple[str, int]]:
+    """The stores that this one was restored from, oldest first, each with its last seq here.
+
+    Events after the last of those, up to `Extent.since`, end the visits that the backup cut off.
+    """
+    return list(store.rows("SELECT id, last FROM ancestors ORDER BY rowid"))
 
 
 def extent(store: Store) -> Extent:

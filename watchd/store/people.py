@@ -32,6 +32,7 @@ __all__ = [
     "remove_photo",
     "rename",
     "require",
+    "resolve",
     "save_descriptor",
     "seen_small",
 ]
@@ -60,6 +61,18 @@ def everyone(store: Store) -> list[Person]:
 
 def find(store: Store, name: str) -> str | None:
     person_id: str | None = store.value("SELECT id FROM people WHERE key = ?", name_key(name))
+    return person_id
+
+
+def resolve(store: Store, label: str) -> str | None:
+    """Whom a filter means by a name or an id, whether it is theirs now or was once."""
+    person_id: str | None = store.value(
+        "SELECT coalesce((SELECT id FROM people WHERE key = ?1 OR id = ?2),"
+        " (SELECT person_id FROM former_names WHERE key = ?1),"
+        " (SELECT person_id FROM former_ids WHERE id = ?2))",
+        name_key(label),
+        label,
+    )
     return person_id
 
 
@@ -114,8 +127,9 @@ def add_photo(
             )
             append(store, Entry("person.enrolled", person_id=person_id))
         gallery_changed(store)
-        photo_id: int = store.value(
-            "INSERT INTO photos VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id",
+        store.rows(
+            "INSERT INTO photos (person_id, digest, source, added, small, crop)"
+            " VALUES (?, ?, ?, ?, ?, ?)",
             person_id,
             digest,
             source,
@@ -123,7 +137,7 @@ def add_photo(
             small,
             crop,
         )
-        return photo_id
+        return int(store.value("SELECT last_insert_rowid()"))
 
 
 def remove_photo(store: Store, name: str, photo_id: int) -> None:
@@ -154,6 +168,7 @@ def rename(store: Store, name: str, new_name: str) -> None:
         person_id = require(store, name)
         if find(store, new_name) not in (None, person_id):
             raise WatchdError(f"{new_name!r} is already enrolled: merge the two if they are one")
+        store.rows("REPLACE INTO former_names VALUES (?, ?)", name_key(name), person_id)
         store.rows(
             "UPDATE people SET name = ?, key = ? WHERE id = ?",
             clean_name(new_name),
@@ -169,11 +184,12 @@ def merge(store: Store, name: str, into: str) -> None:
         gone, kept = require(store, name), require(store, into)
         if gone == kept:
             raise WatchdError(f"{name!r} and {into!r} are the same person already")
-        for table in ("photos", "former_ids", "events", "visits"):
+        for table in ("photos", "former_ids", "former_names", "events", "visits"):
             store.rows(f"UPDATE {table} SET person_id = ? WHERE person_id = ?", kept, gone)
         store.rows("UPDATE visits SET nearest_id = ? WHERE nearest_id = ?", kept, gone)
         store.rows("DELETE FROM people WHERE id = ?", gone)
         store.rows("INSERT INTO former_ids VALUES (?, ?)", gone, kept)
+        store.rows("REPLACE INTO former_names VALUES (?, ?)", name_key(name), kept)
         append(store, Entry("person.merged", person_id=kept, detail=gone))
         gallery_changed(store)
 

@@ -99,4 +99,53 @@ MIGRATIONS: tuple[str, ...] = (
 
     CREATE TABLE layouts (camera TEXT PRIMARY KEY, layout TEXT NOT NULL);
     """,
+    """
+    -- Steady time: see timebase.py.
+    CREATE TABLE clock (
+        boot TEXT NOT NULL,
+        origin REAL NOT NULL,
+        skew REAL NOT NULL,
+        changed REAL NOT NULL,
+        booted REAL NOT NULL,
+        believed REAL NOT NULL
+    );
+    CREATE TABLE boots (ended REAL NOT NULL, skew REAL NOT NULL);
+    ALTER TABLE events ADD COLUMN skew REAL NOT NULL DEFAULT 0;
+    ALTER TABLE visits ADD COLUMN skew REAL NOT NULL DEFAULT 0;
+    ALTER TABLE pictures ADD COLUMN skew REAL NOT NULL DEFAULT 0;
+    ALTER TABLE clips ADD COLUMN skew REAL NOT NULL DEFAULT 0;
+    -- Format 1 let a clock that stepped back end things before they began.
+    UPDATE visits SET ended = started WHERE ended < started;
+    UPDATE clips SET ended = started + 60 WHERE ended < started;
+    DROP INDEX pictures_time;
+    DROP INDEX clips_camera;
+    DROP INDEX clips_started;
+    DROP INDEX visits_erased;
+    CREATE INDEX pictures_time ON pictures (time - skew);
+    CREATE INDEX clips_camera ON clips (camera, started - skew);
+    CREATE INDEX clips_started ON clips (started - skew, bytes);
+    CREATE INDEX clips_length ON clips (ended - started);
+    CREATE INDEX visits_erased ON visits (camera, ended - skew) WHERE erased;
+
+    -- `no_pictures` is no longer used: it follows from the erased visits nearby.
+    UPDATE visits SET nearest_id = NULL WHERE corrected;
+    ALTER TABLE visits ADD COLUMN track TEXT;     -- the last that showed this visitor
+    UPDATE visits SET track = id WHERE ended IS NULL;
+    CREATE INDEX visits_track ON visits (track) WHERE track IS NOT NULL;
+
+    -- So that a filter which names someone outlasts a rename or a merge.
+    CREATE TABLE former_names (
+        key TEXT PRIMARY KEY,
+        person_id TEXT NOT NULL REFERENCES people ON DELETE CASCADE
+    );
+
+    -- The stores that this one was restored from, oldest first, and the last seq from each.
+    CREATE TABLE ancestors (id TEXT NOT NULL, last INTEGER NOT NULL);
+
+    -- Who vouches that a photo shows its person: a describer's name, or 'user'.
+    ALTER TABLE photos ADD COLUMN checked_by TEXT NOT NULL DEFAULT 'builtin';
+    UPDATE photos SET checked_by = 'sface'
+        WHERE id IN (SELECT photo_id FROM descriptors WHERE describer LIKE 'sface-%')
+        AND id NOT IN (SELECT photo_id FROM descriptors WHERE describer LIKE 'builtin-%');
+    """,
 )

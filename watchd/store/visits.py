@@ -1,7 +1,6 @@
 """Each visit's latest word and its pictures, kept in step with the log."""
 
 import json
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -14,7 +13,6 @@ from .history import Entry, append
 __all__ = [
     "PictureKind",
     "Record",
-    "correct",
     "face_widths",
     "open_visits",
     "picture",
@@ -92,7 +90,9 @@ def record(store: Store, item: Record) -> None:
             visit,
         )
         for kind, image in () if no_pictures else item.pictures.items():
-            store.rows("REPLACE INTO pictures VALUES (?, ?, ?, ?)", visit, kind, entry.time, image)
+            store.rows(
+                "REPLACE INTO pictures VALUES (?, ?, ?, ?, 0)", visit, kind, entry.time, image
+            )
 
 
 def face_widths(store: Store, camera: str) -> list[int]:
@@ -131,19 +131,3 @@ def picture(store: Store, visit: str, kind: PictureKind) -> bytes:
         require(store, visit)
         raise Missing(f"visit {visit} has no {kind} picture")
     return image
-
-
-def correct(store: Store, visit: str, person_id: str | None) -> None:
-    """A user says who a visit was, or that it was nobody enrolled."""
-    with store.transaction():
-        require(store, visit)
-        for *columns, box in store.rows(
-            "UPDATE visits SET person_id = ?1, confidence = NULL, corrected = 1, reason = ?3"
-            " WHERE id = ?2 AND NOT erased AND (person_id IS NOT ?1 OR reason IS NOT ?3)"
-            " RETURNING camera, id, person_id, NULL, reason, position, NULL, zone, direction, box",
-            person_id,
-            visit,
-            None if person_id else "stranger",
-        ):
-            entry = Entry("visit.corrected", time.time(), *columns)
-            append(store, replace(entry, box=box and tuple(json.loads(box))))

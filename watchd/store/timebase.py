@@ -1,0 +1,141 @@
+"""The store's steady time, which measures ages and spans whatever is done to the wall clock.
+
+Steady time follows the machine's uptime. Each dated row keeps its `skew`, the wall clock's lead
+over steady time when it was written, so `time - skew` is where the row really stands.
+Only the wall clock knows how long the machine was off, and it is believed once it has held.
+"""
+
+import time
+from typing import NamedTuple
+
+from watchd import clock
+
+from .database import Store
+
+__all__ = ["Reading", "cutoff", "peek", "sync"]
+
+_HOUR, _DAY = 3600, 86400
+_EARLIEST = 1_767_225_600  # 2026, before any release
+_STEP = 0.25  # seconds; a smaller change of skew is the jitter of reading two clocks
+_NOTABLE = 60.0
+_LONGEST_DOWNTIME = 30 * _DAY  # that goes unremarked
+
+
+class Reading(NamedTuple):
+    boot: str
+    origin: float  # steady time at an uptime of 0
+    skew: float
+    changed: float  # the steady time since which `skew` has held
+    booted: float  # the skew when this boot began, or when it was last believed
+    believed: float  # the last skew that held for long enough
+
+    @property
+    def now(self) -> float:
+        return self.origin + clock.uptime()
+
+    @property
+    def doubt(self) -> float:
+        """Seconds by which the wall clock is ahead of what is believed."""
+        return self.skew - self.believed
+
+    def date(self, uptime: float) -> float:
+        """The wall time of a moment in this boot."""
+        return self.origin + uptime + self.skew
+
+    @property
+    def trouble(self) -> str | None:
+        """Why the wall clock looks wrong, if it does."""
+        remedy = "check it with `timedatectl`; nothing expires early meanwhile"
+        if (wall := self.now + self.skew) < _EARLIEST:
+            return f"the clock says {time.gmtime(wall).tm_year}, which can't be right: {remedy}"
+        stepped = abs(self.skew - self.booted) > _NOTABLE
+        if abs(self.doubt) > _NOTABLE and (stepped or not 0 < self.doubt < _LONGEST_DOWNTIME):
+            way = "forward" if self.doubt > 0 else "back"
+            return f"the clock has jumped {way} by {_span(abs(self.doubt))}: {remedy}"
+        return None
+
+
+def _span(seconds: float) -> str:
+    if seconds >= 2 * _DAY:
+        return f"{seconds / _DAY:,.0f} days"
+    return f"{seconds / _HOUR:.0f} hours" if seconds >= 2 * _HOUR else f"{seconds / 60:.0f} min"
+
+
+def _stored(store: Store) -> Reading | None:
+    rows = store.rows("SELECT * FROM clock")
+    return Reading(*rows[0]) if rows else None
+
+
+def _booted(store: Store, before: Reading | None, wall: float, uptime: float) -> Reading:
+    """Steady time goes on from the last event."""
+    last = store.value("SELECT time - skew FROM events ORDER BY seq DESC LIMIT 1")
+    if before:
+        last = max(last or 0, before.changed)
+    elif last is None or _EARLIEST <= wall < last:  # format 1 took any node's word for the time
+        last = wall
+    # A little of the gap counts at once, so that visits either side of it aren't neighbours.
+    now = last + min(max(wall - last - (before.skew if before else 0), 0), _NOTABLE)
+    believed = before.believed if before else 0
+    return Reading(clock.boot_id(), now - uptime, wall - now, now, wall - now, believed)
+
+
+def _advanced(store: Store, before: Reading | None) -> Reading:
+    wall, uptime = time.time(), clock.uptime()
+    if before is None or before.boot != clock.boot_id():
+        return _booted(store, before, wall, uptime)
+    now = before.origin + uptime
+    if abs(wall - now - before.skew) > _STEP:
+        return before._replace(skew=wall - now, changed=now)
+    held = now - before.changed > (_DAY if abs(before.doubt) > _DAY else _HOUR)
+    if held and wall >= _EARLIEST:
+        return before._replace(booted=before.skew, believed=before.skew)
+    return before
+
+
+def peek(store: Store) -> Reading:
+    """How the clocks stand, for a reader."""
+    return _advanced(store, _stored(store))
+
+
+def sync(store: Store) -> Reading:
+    """How the clocks stand, noted in the store. Call it before dating a row."""
+    with store.transaction():
+        before = _stored(store)
+        reading = _advanced(store, before)
+        if reading == before:
+            return reading
+        store.rows("DELETE FROM clock")
+        store.rows("INSERT INTO clock VALUES (?, ?, ?, ?, ?, ?)", *reading)
+        if before is None:
+            store.rows("INSERT INTO boots VALUES (?, 0)", reading.changed)
+            return reading
+        absurd = before.changed + before.skew < _EARLIEST
+        if reading.boot != before.boot:
+            # After a slow clock the gap would look longer than it was.
+            if not absurd and before.doubt > -_NOTABLE:
+                store.rows("INSERT INTO boots VALUES (?, ?)", reading.changed, before.skew)
+        elif reading.skew != before.skew and (
+            absurd or (before.trouble and abs(reading.doubt) < abs(before.doubt) / 2)
+        ):
+            _redate_visits(store, before.skew, reading.skew)
+        return reading
+
+
+def _redate_visits(store: Store, wrong: float, right: float) -> None:
+    """The clock has been put right. The log stays as it was published."""
+    store.rows(
+        "UPDATE visits SET started = started - ?1 + ?2, ended = ended - ?1 + ?2, skew = ?2"
+        " WHERE skew = ?1",
+        wrong,
+        right,
+    )
+
+
+def cutoff(store: Store, age: float) -> float:
+    """The steady time before which every row is surely older than `age` seconds."""
+    reading = sync(store)
+    running = reading.now - age
+    with_downtime = store.value(
+        "SELECT max(min(ended, ? - skew)) FROM boots", running + min(reading.skew, reading.believed)
+    )
+    return max(running, with_downtime or running)
