@@ -13,6 +13,7 @@ from watchd.feed.client import subscribe
 from watchd.feed.protocol import local_endpoint
 from watchd.feed.server import FeedServer
 from watchd.health import Status
+from watchd.paths import make_private_folder
 from watchd.store import history, people
 from watchd.store.database import Store
 
@@ -93,7 +94,7 @@ def feed(site):
 def delivery(rig, traffic):
     """In the recogniser's own process a commit wakes the feed, so that is what is repeated here."""
 
-    server, delays = FeedServer(Store.open(rig.folder / "feed"), Feed(), Status), []
+    server, delays = FeedServer(make_private_folder(rig.folder / "feed"), Feed(), Status), []
     server.start()
     with (
         Store.open(rig.folder / "feed") as store,

@@ -4,6 +4,7 @@ import time
 
 import watchd
 from tests.rig import footage, free_port
+from watchd import clock
 from watchd.capture.source import read_file
 from watchd.capture.uplink import Uplink
 from watchd.capture.watcher import FOLLOWING_THRESHOLD, Watcher
@@ -26,11 +27,11 @@ class Traffic:
 
     def send(self, times):
         """A visit at each time, by turns of someone enrolled and a stranger. Gives the seconds."""
-        started = time.monotonic()
+        started, booted = time.monotonic(), time.time() - clock.uptime()
         for number, at in enumerate(times):
             track, messages = new_visit_id(at), self._visits[number % 2]
             for message in messages:
-                when = at + message.time - messages[0].time
+                when = at - booted + message.time - messages[0].time
                 self._uplink.send(message.model_copy(update={"track": track, "time": when}))
             while self._uplink.congested:
                 self._uplink.pump(0.1)

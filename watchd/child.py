@@ -4,6 +4,7 @@ import ctypes
 import logging
 import os
 import signal
+import sqlite3
 import sys
 import threading
 import time
@@ -16,10 +17,12 @@ from pydantic import BaseModel
 from . import logs
 from .config import Config
 from .errors import WatchdError
+from .store.database import explain
 
-__all__ = ["FATAL", "Child", "Orders"]
+__all__ = ["CAUSE", "FATAL", "Child", "Orders"]
 
 FATAL = 78  # the exit status of a child that a restart would not mend
+CAUSE = b"!"  # on the pipe, before the reason that a child is ending
 _PR_SET_PDEATHSIG = 1
 
 
@@ -74,13 +77,15 @@ class Child:
 
     @classmethod
     def run(cls, main: Callable[["Child"], None]) -> NoReturn:
-        child, status = cls(), 0
+        child, status, cause = cls(), 0, ""
         try:
             main(child)
-        except WatchdError as error:
-            logging.error("%s", error)
-            status = FATAL
-        except Exception:
+        except (WatchdError, sqlite3.DatabaseError) as error:
+            status, cause = FATAL, str(error) if isinstance(error, WatchdError) else explain(error)
+            logging.error("%s", cause)
+        except Exception as error:
             logging.exception("unexpected error")
-            status = 1
+            status, cause = 1, f"an internal error ({type(error).__name__}): see the log"
+        if cause:
+            os.write(child._pipe, CAUSE + logs.scrub(cause).encode(errors="replace")[:2000])
         os._exit(status)  # threads may be blocked in a library

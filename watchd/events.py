@@ -72,8 +72,9 @@ def iso_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
 
 
-def new_visit_id(seconds: float) -> str:
+def new_visit_id(seconds: float | None = None) -> str:
     """A ULID: it sorts by time, and machines can make them without asking one another."""
+    seconds = datetime.now(UTC).timestamp() if seconds is None else seconds
     value = int(seconds * 1000) << 80 | int.from_bytes(os.urandom(10))
     return "".join(
         "0123456789ABCDEFGHJKMNPQRSTVWXYZ"[value >> bit & 31] for bit in range(125, -1, -5)

@@ -18,6 +18,7 @@ class CameraHealth(BaseModel):
     dropped: int = 0  # skipped to stay live
     overloaded: bool = False
     substream: str | None = None  # why its substream is not in use
+    trouble: str | None = Field(default=None, max_length=1000)  # of watchd's own, and its remedy
     node: str | None = None  # the machine that watches it, if not this one
     backlog: int = 0  # messages of its capture process that the recogniser has yet to take
     progress: float | None = None  # through a file, from 0 to 1
@@ -38,6 +39,11 @@ class Status(BaseModel):
     describe_seconds: float = 0  # of CPU, likewise
     held: int = 0  # events that wait for the store
     nodes: dict[str, bool] = {}  # whether each is heard from
+
+    @property
+    def crippled(self) -> bool:
+        """Whether visits may be going unseen or unstored, by a fault of the daemon's own."""
+        return any(cause.startswith(("store", "recogniser", "capture")) for cause in self.degraded)
 
     def summary(self) -> str:
         online = sum(camera.state == "online" for camera in self.cameras.values())

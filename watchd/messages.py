@@ -1,6 +1,9 @@
-"""What a capture process and the recogniser tell each other. Raw video never travels."""
+"""What a capture process and the recogniser tell each other. Raw video never travels.
 
-from typing import Annotated, Literal, NamedTuple
+Times are the sender's uptime, so that no setting of its clock can disturb them.
+"""
+
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
@@ -13,13 +16,13 @@ __all__ = [
     "BRIEFING",
     "MAX_CLIP",
     "MAX_MESSAGE",
-    "Clip",
     "ClipPart",
     "Departure",
     "Envelope",
     "Look",
     "Marker",
     "Message",
+    "Placed",
     "Preview",
     "Pulse",
     "Sighting",
@@ -30,6 +33,7 @@ __all__ = [
 MAX_MESSAGE = 8 << 20  # bytes
 MAX_CLIP = 30 << 20
 
+Uptime = Annotated[float, Field(gt=-1e11, lt=1e11)]
 VisitId = Annotated[str, Field(pattern=r"^[0-9A-Z]{26}$")]
 
 
@@ -56,10 +60,22 @@ class Look(_Model):
 
 class _FromCamera(_Model):
     camera: Name
-    time: float = Field(ge=0, lt=1e11)
+    time: Uptime
+
+    def shifted(self, seconds: float) -> Self:
+        """On another machine's clock, or another boot's."""
+        return self.model_copy(update={"time": self.time + seconds})
 
 
-class Sighting(_FromCamera):
+class Placed(_FromCamera):
+    """What zones apply to."""
+
+    centre: tuple[float, float] = (0.5, 0.5)  # in shares of the picture
+    # The camera's own zones, if those drawn in the console may have changed unknown to it.
+    unchecked: Layout | None = None
+
+
+class Sighting(Placed):
     kind: Literal["sighting"] = "sighting"
     track: VisitId
     stretch: int = Field(ge=0)  # rises when the tracker lost the face and may have found another
@@ -77,7 +93,7 @@ class Departure(_FromCamera):
     snapshot: bytes | None = None  # of the last stretch's best face
 
 
-class Unexplained(_FromCamera):
+class Unexplained(Placed):
     kind: Literal["unexplained"] = "unexplained"
     visit: VisitId
     box: Box
@@ -105,21 +121,17 @@ class Preview(_FromCamera):
     markers: list[Marker]
 
 
-class Clip(NamedTuple):
-    camera: str
-    started: float
-    ended: float
-    video: bytes  # MP4
-
-
 class ClipPart(_FromCamera):
     """A clip goes in pieces, so that it never holds a visit up. `time` is its start."""
 
     kind: Literal["clip"] = "clip"
-    ended: float = Field(ge=0, lt=1e11)
+    ended: Uptime
     offset: int = Field(ge=0)
     total: int = Field(le=MAX_CLIP)
-    data: bytes
+    data: bytes  # MP4
+
+    def shifted(self, seconds: float) -> Self:
+        return self.model_copy(update={"time": self.time + seconds, "ended": self.ended + seconds})
 
 
 Message = Sighting | Departure | Unexplained | Pulse | Preview | ClipPart

@@ -1,5 +1,6 @@
 """Hands a run's events to the command that started it, down to the very last."""
 
+import logging
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -8,9 +9,11 @@ from .events import Event
 from .feed.client import subscribe
 from .feed.protocol import PAGE, local_endpoint
 from .store import history
-from .store.database import Store
+from .store.database import FAILURES, Store, explain
 
 __all__ = ["Relay"]
+
+log = logging.getLogger(__name__)
 
 
 class Relay:
@@ -42,6 +45,8 @@ class Relay:
                         self._on_event(Event.model_validate_json(body))
         except BrokenPipeError:
             self._on_closed()
+        except FAILURES as error:
+            log.error("%s", explain(error))
 
     def finish(self) -> None:
         """Call once the recogniser has stopped."""

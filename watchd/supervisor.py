@@ -5,23 +5,25 @@ import os
 import signal
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from . import logs, paths
 from .child import Orders
-from .config import Config
+from .config import Config, Feed
 from .errors import WatchdError
 from .events import Event
 from .feed.client import fetch_status
 from .feed.keys import Keyring
 from .feed.protocol import local_endpoint
+from .feed.server import FeedServer
 from .health import Status
 from .lock import sole_daemon
 from .notify import notify
 from .relay import Relay
 from .store import history
-from .store.database import Store
-from .troubles import clear_troubles
+from .store.database import FAILURES, Store
+from .troubles import clear_troubles, read_troubles
 from .worker import Worker
 
 __all__ = ["Supervisor"]
@@ -35,7 +37,7 @@ _RESTART_ONLY = ("feed", "hub", "workers", "detection")  # sections that a reloa
 
 def _check(config: Config, state: Path) -> None:
     config.check_files()
-    for node, key in Keyring(state).clients("node").items():
+    for node, key in Keyring(state).clients("node").items() if config.hub else ():
         if twice := config.cameras.keys() & key.cameras:
             raise WatchdError(
                 f"the camera {min(twice)!r} is in the config and on the node {node!r}"
@@ -61,13 +63,14 @@ class Supervisor:
         self._endpoint = local_endpoint(orders.state)
         self._recogniser = Worker("recogniser", "watchd.recognition.process", orders)
         self._captures = [
-            Worker("capture", "watchd.capture.process", orders)
-            for _ in range(orders.config.workers)
+            Worker(f"capture {n}" if n > 1 else "capture", "watchd.capture.process", orders)
+            for n in range(1, orders.config.workers + 1)
         ]
         self._helpers: dict[str, Worker] = {}  # the daemon runs on without these
         self._homes: dict[str, int] = {}  # which capture process has each camera
         self._stopping = self._reloading = False
         self._relay: Relay | None = None
+        self._stand_in: FeedServer | None = None
 
     @property
     def _workers(self) -> list[Worker]:
@@ -90,9 +93,9 @@ class Supervisor:
         for stop_signal in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop_signal, lambda *_: self.stop())
         signal.signal(signal.SIGHUP, lambda *_: setattr(self, "_reloading", True))
+        with Store.open(self._orders.state) as store:  # no store is migrated under a daemon
+            extent = history.extent(store)
         with sole_daemon(self._orders.state):
-            with Store.open(self._orders.state) as store:
-                extent = history.extent(store)
             if self._on_event:
                 self._relay = Relay(self._orders.state, extent, self._on_event, self.stop)
             clear_troubles(self._orders.state)
@@ -105,12 +108,11 @@ class Supervisor:
 
     def _hand_out(self, config: Config) -> None:
         """A camera stays with its process, so that a reload disturbs no other."""
-        with Store.open(self._orders.state) as store:
+        before, cameras, start = self._orders.config, config.cameras, self._orders.start
+        with suppress(*FAILURES), Store.open(self._orders.state) as store:  # status reports those
             extent = history.extent(store)
-        before, cameras = self._orders.config, config.cameras
-        orders = self._orders = self._orders.model_copy(
-            update={"config": config, "start": (extent.store, extent.last)}
-        )
+            start = extent.store, extent.last
+        orders = self._orders = self._orders.model_copy(update={"config": config, "start": start})
         self._employ("console", config.console.enabled, config.console != before.console)
         self._employ("integrations", bool(config.outlets), config.outlets != before.outlets)
         self._homes = {name: home for name, home in self._homes.items() if name in cameras}
@@ -129,6 +131,7 @@ class Supervisor:
         if changed and (old := self._helpers.pop(name, None)):
             old.ask_to_stop()
             old.wait(8)
+            old.dismiss_trouble()
             clear_troubles(self._orders.state, name)
         if wanted and name not in self._helpers:
             self._helpers[name] = Worker(name, f"watchd.{name}.process", self._orders)
@@ -139,6 +142,7 @@ class Supervisor:
         ready, report_due = False, 0.0
         while not self._stopping:
             now = time.monotonic()
+            self._stand_in_for_recogniser(self._recogniser.is_idle(now))
             for worker in self._workers:
                 worker.tend(now)
                 if not worker.ever_ready and (
@@ -177,6 +181,22 @@ class Supervisor:
             time.sleep(_TICK if self._only_files or not ready else 10 * _TICK)
         return True
 
+    def _stand_in_for_recogniser(self, idle: bool) -> None:
+        """The feed is the recogniser's, so one that keeps dying needs another to say so."""
+        if self._stand_in and not idle:
+            self._stand_in.stop()
+            self._stand_in = None
+        elif idle and self._recogniser.failing and not self._stand_in:
+            state = self._orders.state
+            notify(f"STATUS={'; '.join(read_troubles(state).values())}")
+            for feed in (self._orders.config.feed, Feed()):  # the endpoint may be the very cause
+                with suppress(WatchdError):
+                    self._stand_in = FeedServer(
+                        state, feed, lambda: Status(degraded=read_troubles(state))
+                    )
+                    self._stand_in.start()
+                    break
+
     def _apply_reload(self) -> None:
         if self._reload is None:
             return
@@ -198,6 +218,7 @@ class Supervisor:
     def _shut_down(self) -> None:
         """Upstream first, so that open visits are ended, stored and delivered."""
         notify("STOPPING=1")
+        self._stand_in_for_recogniser(idle=False)
         for group in (self._captures, [self._recogniser], list(self._helpers.values())):
             for worker in group:
                 worker.ask_to_stop()

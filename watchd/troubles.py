@@ -1,4 +1,4 @@
-"""Notes by which the console and the integrations get their troubles into the status."""
+"""Notes by which processes other than the recogniser get their troubles into the status."""
 
 import logging
 from contextlib import suppress
@@ -40,7 +40,7 @@ def read_troubles(state: Path) -> dict[str, str]:
     found = {}
     for path in state.glob(f"{_FOLDER}/[!.]*"):
         with suppress(OSError):
-            subject, _, text = path.read_text("utf-8").partition("\n")
+            subject, _, text = path.read_text("utf-8", "replace").partition("\n")
             found[subject] = f"{subject}: {text}"
     return found
 

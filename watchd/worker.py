@@ -5,9 +5,11 @@ import os
 import signal
 import subprocess
 import sys
+from collections import deque
 from contextlib import suppress
 
-from .child import FATAL, Orders
+from .child import CAUSE, FATAL, Orders
+from .troubles import Trouble
 
 __all__ = ["Worker"]
 
@@ -17,6 +19,8 @@ _HUNG_AFTER = 8.0
 _START_WITHIN = 300.0  # the first start compiles kernels, which is slow on a small board
 _FIRST_DELAY, _LONGEST_DELAY = 0.1, 30.0
 _STEADY_AFTER = 5.0  # a child that worked this long starts again at once
+_DEATHS, _DEATHS_WITHIN = 3, 3600.0  # that make a child one that keeps dying
+_MENDED_AFTER = 15.0  # seconds of work, at least
 # Cameras already have a thread each; a library's own pool would only spin.
 _ONE_THREAD = dict.fromkeys(
     ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
@@ -33,6 +37,17 @@ class Worker:
         self.heard_at: float | None = None  # None until this process is ready
         self.ever_ready = self.refused = False
         self.failures = 0
+        self._deaths: deque[float] = deque(maxlen=_DEATHS)
+        self._cause, self._mended_after = "", _MENDED_AFTER
+        self._trouble: Trouble | None = None  # while it keeps dying
+
+    @property
+    def failing(self) -> bool:
+        return self._trouble is not None
+
+    def is_idle(self, now: float) -> bool:
+        """Whether it is dead, and not yet due to start again."""
+        return self._process is None and now < self._start_at
 
     def order(self, orders: Orders) -> None:
         self._orders = orders
@@ -46,20 +61,27 @@ class Worker:
             if now >= self._start_at:
                 self._start(now)
             return
+        status = self._process.poll()  # first, so that its last words are in the pipe
         with suppress(BlockingIOError):
-            if os.read(self._pipe, 4096):
+            beats, _, cause = os.read(self._pipe, 1 << 16).partition(CAUSE)
+            self._cause = cause.decode(errors="replace") or self._cause
+            if beats:
                 self.heard_at, self.ever_ready = now, True
-        if now > (
-            self._started + _START_WITHIN if self.heard_at is None else self.heard_at + _HUNG_AFTER
-        ):
-            log.error("the %s process has hung", self.name)
-            self._process.kill()
-        if (status := self._process.poll()) is None:
+        if self.heard_at and self.heard_at - self._started > self._mended_after:
+            self.dismiss_trouble()
+        if status is None:
+            if now > (
+                self.heard_at + _HUNG_AFTER if self.heard_at else self._started + _START_WITHIN
+            ):
+                log.error("the %s process has hung", self.name)
+                self._cause = "it hung: see the log"
+                self._process.kill()
             return
         self.refused = status == FATAL
         self.failures += status != -signal.SIGKILL
         if self.ever_ready or not self.refused:
             log.error("the %s process ended with status %d", self.name, status)
+        self._note_death(now, status)
         # Only a child that fails by itself is slowed down; a signal says nothing of its health.
         steady = self.heard_at is not None and (
             status < 0 or self.heard_at - self._started > _STEADY_AFTER
@@ -68,6 +90,25 @@ class Worker:
         self._delay = _FIRST_DELAY if steady else min(2 * self._delay, longest)
         self._start_at = now + self._delay
         self._release()
+
+    def _note_death(self, now: float, status: int) -> None:
+        self._deaths.append(now)
+        often = len(self._deaths) == _DEATHS and now - self._deaths[0] < _DEATHS_WITHIN
+        if often or (self.refused and self.ever_ready):
+            # It may die only at each visit, say, so it must outlast its last life to be mended.
+            self._mended_after = max(_MENDED_AFTER, min(2 * (now - self._started), _DEATHS_WITHIN))
+            unsaid = f"it ended with status {status}: see the log"
+            if status == -signal.SIGKILL:
+                unsaid = "it was killed: see whether the machine is out of memory"
+            subject = f"{self.name} process"
+            self._trouble = self._trouble or Trouble(self._orders.state, "supervisor", subject)
+            self._trouble.set(f"it keeps dying, because {self._cause or unsaid}")
+
+    def dismiss_trouble(self) -> None:
+        if self._trouble:
+            self._trouble.set("")
+            self._trouble = None
+            self._deaths.clear()
 
     def _start(self, now: float) -> None:
         self._pipe, child_end = os.pipe()
@@ -83,7 +124,7 @@ class Worker:
             env=environment,
         )
         os.close(child_end)
-        self._started = now
+        self._started, self._cause = now, ""
         self.order(self._orders)
 
     def _release(self) -> None:

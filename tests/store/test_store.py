@@ -18,7 +18,7 @@ SAMPLES = sorted(Path(__file__).parent.glob("format-*.db"))
 
 
 def expire(store, **limits):
-    while retention.expire(store, Storage(**limits), time.time()):
+    while retention.expire(store, Storage(**limits)):
         pass
 
 

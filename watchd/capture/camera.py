@@ -5,17 +5,18 @@ import threading
 import time
 from collections.abc import Iterable
 
-from watchd.config import Camera
+from watchd import clock
+from watchd.config import Camera, Layout
 from watchd.detection.detector import Detector
 from watchd.health import CameraHealth, CameraState
-from watchd.messages import Message, Preview, Pulse, Wishes
+from watchd.messages import Message, Placed, Preview, Pulse, Wishes
+from watchd.zones import ZoneMap
 
 from .frame import Frame
 from .recorder import Recorder
 from .source import Arrival, Source, SourceError
 from .uplink import Uplink
 from .watcher import Watcher
-from .zones import ZoneMap
 
 __all__ = ["CameraThread", "FileThread"]
 
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 _PREVIEW_EVERY = 0.18
 _BRIEFED_WITHIN = 3.0
+_FIRST_RESTART, _LONGEST_RESTART = 1.0, 60.0  # seconds after an internal error
 
 
 class CameraThread(threading.Thread):
@@ -35,7 +37,14 @@ class CameraThread(threading.Thread):
         self._stopping = threading.Event()
         self._analysis_seconds = self._pulse_due = self._preview_due = 0.0
         self.progress_at = time.monotonic()
-        self.crashed = False
+        self.restart_at: float | None = None  # once it has failed
+        self._failure: str | None = None
+        self._pause, self._forgiven_at = _FIRST_RESTART, 0.0
+
+    def succeed(self, failed: "CameraThread") -> None:
+        """Take the place of a thread that failed, and keep its failure in the status a while."""
+        self._failure, self._pause = failed._failure, failed._pause
+        self._forgiven_at = time.monotonic() + _LONGEST_RESTART
 
     def stop(self) -> None:
         self._stopping.set()
@@ -44,9 +53,22 @@ class CameraThread(threading.Thread):
         try:
             self._await_wishes()
             self._read()
-        except Exception:
+        except Exception as error:
             log.exception("%s: unexpected error", self.name)
-            self.crashed = True
+            self._fail(f"an internal error ({type(error).__name__}) stopped it")
+
+    def _fail(self, cause: str) -> None:
+        """The other cameras of the process go on."""
+        now = time.monotonic()
+        self._stopping.set()
+        self._pause = min(2 * self._pause, _LONGEST_RESTART) if self._failure else _FIRST_RESTART
+        self._failure, self._forgiven_at = f"{cause}: see the log, and report it", float("inf")
+        self._watcher.follower.abandon()
+        self._become("offline", cause)
+        if self.camera.live:
+            self.restart_at = now + self._pause
+        else:  # read again, it would repeat its visits and fail at the same frame
+            self._become("finished", cause)
 
     def _read(self) -> None:
         raise NotImplementedError
@@ -68,10 +90,12 @@ class CameraThread(threading.Thread):
     def _analyse(self, messages: Iterable[Message]) -> None:
         started = time.thread_time()
         for message in messages:
+            if isinstance(message, Placed) and not self._uplink.briefed:
+                message = message.model_copy(update={"unchecked": self.camera.under(Layout())})
             self._uplink.send(message)
         self._analysis_seconds += time.thread_time() - started
         if clip := self._recorder.update(self._watcher.follower.open_tracks):
-            self._uplink.send_clip(clip)
+            self._uplink.send(clip)
 
     def _watch_alone(self, frame: Frame) -> None:
         """For a camera that has one stream."""
@@ -128,10 +152,13 @@ class CameraThread(threading.Thread):
         health.size = (watcher.shape[1], watcher.shape[0]) if watcher.shape else None
         decoding = time.thread_time() - analysis
         health.seconds = {"decode": round(decoding, 3), "detect": round(analysis, 3)}
+        if time.monotonic() > self._forgiven_at:
+            self._failure = None
+        health.trouble = self._failure or self._uplink.trouble
         pulse = Pulse(
             camera=self.name,
-            time=time.time(),
-            health=health,
+            time=clock.uptime(),
+            health=health.model_copy(),
             tracks=watcher.follower.open_tracks,
             live=self.camera.live,
         )

@@ -9,13 +9,13 @@ from watchd.detection.pyramid import SIZE, X, Y
 from watchd.events import new_visit_id
 from watchd.messages import Departure, Look, Marker, Message, Sighting
 from watchd.quality import LARGE_FACE, clarity, pose_quality
+from watchd.zones import Place
 
 from .appearance import appearance_of
 from .fixtures import Fixtures
 from .frame import Frame
 from .looks import look_at
 from .tracker import Observation, Track, Tracker
-from .zones import Place
 
 __all__ = ["Follower"]
 
@@ -98,7 +98,7 @@ class Follower:
     ) -> Iterator[Message]:
         report = self._reports.get(track)
         if report is None or report.breaks != track.breaks:
-            identity = report.id if report else new_visit_id(frame.time)
+            identity = report.id if report else new_visit_id()
             report = self._reports[track] = _Report(identity, track.breaks, frame.time, place)
         report.seen_time = frame.time
         pose = pose_quality(face.landmarks, face.uncertainty, frame.luma.shape)
@@ -128,6 +128,7 @@ class Follower:
             was_hidden=track.was_hidden,
             company=[self._reports[other].id for other in beside if other is not track],
             look=look,
+            centre=frame.share(*face.window[[X, Y]].tolist()),
             zone=place.zone,
             direction=place.direction,
             snapshot=snapshot,
@@ -137,6 +138,10 @@ class Follower:
         for track in self.tracker.expire(position):
             self._fixtures.note(track)
             yield from self._depart(track)
+
+    def abandon(self) -> None:
+        """With no more said of them, the recogniser ends the open visits."""
+        self._reports.clear()
 
     def _depart(self, track: Track) -> Iterator[Message]:
         if report := self._reports.pop(track, None):

@@ -25,7 +25,7 @@ def _yuv_to_bgr(red: float, blue: float, full_range: bool) -> np.ndarray:
 
 class Frame:
     def __init__(self, picture: av.VideoFrame, position: float, time: float, damaged: bool) -> None:
-        """`position` is in seconds of the stream, and `time` in seconds since the epoch."""
+        """`position` is in seconds of the stream, and `time` is the machine's uptime."""
         self._picture = picture
         self.position, self.time, self.damaged = position, time, damaged
 
@@ -53,6 +53,10 @@ class Frame:
     @property
     def luma(self) -> np.ndarray:
         return self.planes[0]
+
+    def share(self, x: float, y: float) -> tuple[float, float]:
+        """A point in shares of the picture's width and height."""
+        return x / self.luma.shape[1], y / self.luma.shape[0]
 
     def bgr(
         self, left: int, top: int, right: int, bottom: int, longest: int = 1 << 16

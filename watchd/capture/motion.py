@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .zones import ZoneMap
+from watchd.zones import ZoneMap
 
 __all__ = ["Motion", "MotionSensor", "pattern_change"]
 

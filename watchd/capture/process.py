@@ -58,12 +58,15 @@ class Crew:
         """Match the config and deliver for a moment. Calls `beat` unless a thread is stuck."""
         self._dismiss(config.cameras)
         for name, camera in config.cameras.items():
-            if name not in self._threads:
-                self._threads[name] = self._new_thread(name, camera, config.detection.weights)
-                self._threads[name].start()
+            old = self._threads.get(name)
+            if old is None or (old.restart_at and time.monotonic() >= old.restart_at):
+                thread = self._threads[name] = self._new_thread(
+                    name, camera, config.detection.weights
+                )
+                if old:
+                    thread.succeed(old)
+                thread.start()
         threads, now = self._threads.values(), time.monotonic()
-        if any(thread.crashed for thread in threads):
-            raise RuntimeError("a camera's thread failed")
         if all(now - thread.progress_at < _HUNG_AFTER for thread in threads if thread.is_alive()):
             beat()
         # A file may end at any moment, and the order to stop follows.
@@ -74,13 +77,15 @@ class Crew:
     @property
     def done(self) -> bool:
         """Every camera has ended and everything is delivered."""
-        working = any(thread.is_alive() for thread in self._threads.values())
+        working = any(thread.is_alive() or thread.restart_at for thread in self._threads.values())
         return not working and self._uplink.drained
 
     def stop(self) -> None:
         deadline = time.monotonic() + _LAST_WORDS
-        self._dismiss({})
         while not self.done and time.monotonic() < deadline:
+            self._dismiss({})
+            if not self._threads and self._uplink.unreachable:
+                break
             self._uplink.pump(0.01)
 
 

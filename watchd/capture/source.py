@@ -9,7 +9,7 @@ from pathlib import Path
 import av
 import av.error
 
-from watchd import urls
+from watchd import clock, urls
 from watchd.config import Camera
 from watchd.errors import WatchdError
 
@@ -77,7 +77,7 @@ class Arrival:
     source: "Source"
     packet: av.Packet  # type: ignore[type-arg]
     at: float  # when it was read, on the monotonic clock
-    time: float  # since the epoch
+    time: float  # the machine's uptime; a file runs ahead of it
     position: float  # seconds into the stream
 
 
@@ -111,7 +111,7 @@ class Source:
         self._timed = camera.kind == "file" or self._container.format.name not in _UNTIMED
         self._frame_gap = 1 / float(self.stream.average_rate or 25)
         self.duration = (self._container.duration or 0) / av.time_base
-        self._opened = time.time()
+        self._opened = clock.uptime()
         self._tick = float(self.stream.time_base or 0) if self._timed else 0.0
         self._position = self._shown = 0.0
         self._last: tuple[float | None, float] | None = None  # the last timestamp and arrival
@@ -135,7 +135,7 @@ class Source:
             for packet in self._looped() if self._camera.loop else self._demux():
                 at = time.monotonic()
                 self._advance(packet, at)
-                when = time.time() if self._live else self._opened + self._position
+                when = clock.uptime() if self._live else self._opened + self._position
                 yield Arrival(self, packet, at, when, self._position)
         except (av.FFmpegError, OSError) as error:
             failure = _explain(error, self._camera)

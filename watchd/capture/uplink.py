@@ -1,52 +1,41 @@
 """Delivers messages to the recogniser: in order, and again until they are acknowledged."""
 
-import logging
 import os
-import secrets
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
 import zmq
 
+from watchd import clock
 from watchd.errors import WatchdError
 from watchd.feed.keys import use_key
-from watchd.messages import (
-    BRIEFING,
-    MAX_MESSAGE,
-    Clip,
-    ClipPart,
-    Envelope,
-    Message,
-    Pulse,
-    Sighting,
-    Wishes,
-)
+from watchd.feed.protocol import needs_ipv6
+from watchd.messages import BRIEFING, MAX_MESSAGE, Message
+
+from .backlog import Backlog
+from .spool import Spool
 
 __all__ = ["Uplink"]
-
-log = logging.getLogger(__name__)
 
 _WINDOW = 64  # messages on the wire
 _FIRST_PATIENCE, _LONGEST_PATIENCE = 1.0, 4.0  # seconds before sending again
 _CONGESTED = 48  # messages waiting
-_MOST_BYTES = 64 << 20  # of messages, and again of clips
-_PART = 128 << 10
+_UNREACHABLE_AFTER = 5.0  # seconds; every camera reports at least every two
+_LOOK_UP_EVERY = 15.0
 
 
 class Uplink:
     """Any thread may `send`; one thread must keep calling `pump`."""
 
-    def __init__(self, endpoint: str, key: Path | None = None) -> None:
+    def __init__(self, endpoint: str, key: Path | None = None, spool: Spool | None = None) -> None:
         socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
-        self._socket = socket
+        self._socket, self._endpoint = socket, endpoint
         socket.linger, socket.reconnect_ivl, socket.maxmsgsize = 0, 50, MAX_MESSAGE
         # Nothing waits in ZeroMQ for a connection, and a dead one is noticed.
-        socket.immediate, socket.sndhwm, socket.ipv6 = True, 2 * _WINDOW, "[" in endpoint
+        socket.immediate, socket.sndhwm, socket.ipv6 = True, 2 * _WINDOW, needs_ipv6(endpoint)
         if key:
             socket.heartbeat_ivl, socket.heartbeat_timeout = 2000, 10_000
             socket.connect_timeout, socket.reconnect_ivl = 2000, 250
@@ -55,17 +44,14 @@ class Uplink:
             socket.connect(endpoint)
         except zmq.ZMQError:
             raise WatchdError(f"bad address {endpoint!r}: write tcp://HOST:PORT") from None
-        self._session = secrets.token_hex(8)
         self._changed = threading.Condition()
-        self._backlog: deque[bytes] = deque()
-        self._clips: deque[Clip] = deque()
-        self._first = self._sent = self._bytes = 0  # `_sent` counts from the backlog's start
-        self._clip_offset, self._patience = 0, _FIRST_PATIENCE
-        self._heard_at = self._waited_from = time.monotonic()
+        self._spool = spool or Spool()
+        self._backlog = Backlog(self._spool)
+        self._sent, self._patience = 0, _FIRST_PATIENCE  # `_sent` counts from the backlog's start
+        self._heard_at = self._waited_from = self._looked_up_at = time.monotonic()
         self._wake = os.eventfd(0)
-        self._overflowed = False
-        self._briefing = b""
-        self.wishes: dict[str, Wishes] | None = None  # by camera, once the recogniser answers
+        self._briefing, self._recogniser = b"", b""
+        self.wishes = self._spool.load_wishes()  # by camera, once the recogniser has answered
 
     @property
     def waiting(self) -> int:
@@ -81,38 +67,28 @@ class Uplink:
 
     @property
     def has_clips(self) -> bool:
-        return bool(self._clips)
+        return self._backlog.clips > 0
 
     @property
     def drained(self) -> bool:
-        return not (self._backlog or self._clips)
+        return not (self.waiting or self.has_clips)
 
     @property
-    def silent_for(self) -> float:
-        return time.monotonic() - self._heard_at
+    def trouble(self) -> str | None:
+        return self._backlog.trouble
+
+    @property
+    def unreachable(self) -> bool:
+        return time.monotonic() - self._heard_at > _UNREACHABLE_AFTER
+
+    @property
+    def briefed(self) -> bool:
+        """Whether `wishes` are up to date."""
+        return bool(self._briefing) and not self.unreachable
 
     def send(self, message: Message) -> None:
         with self._changed:
-            # Extra looks go first, so that the visits themselves fit for as long as possible.
-            extra = isinstance(message, Pulse) or (
-                isinstance(message, Sighting) and not message.snapshot
-            )
-            if self._bytes > _MOST_BYTES * (0.75 if extra else 1):
-                if not self._overflowed:
-                    log.error("the recogniser has been out of reach too long: dropping sightings")
-                self._overflowed = True
-                return
-            number = self._first + len(self._backlog)
-            envelope = Envelope(session=self._session, number=number, message=message)
-            self._backlog.append(envelope.model_dump_json().encode())
-            self._bytes += len(self._backlog[-1])
-        os.eventfd_write(self._wake, 1)
-
-    def send_clip(self, clip: Clip) -> None:
-        """It goes when nothing else is waiting, or not at all if too many do."""
-        with self._changed:
-            if sum(len(held.video) for held in (clip, *self._clips)) <= _MOST_BYTES:
-                self._clips.append(clip)
+            self._backlog.add(message)
         os.eventfd_write(self._wake, 1)
 
     def wait_for_room(self, meanwhile: Callable[[], None]) -> None:
@@ -123,7 +99,9 @@ class Uplink:
             meanwhile()
 
     def pump(self, wait: float) -> None:
-        unsent = self._sent < min(len(self._backlog), _WINDOW)
+        self._spool.flush()
+        self._look_up_again()
+        unsent = self._sent < min(self.waiting, _WINDOW)
         poller = zmq.Poller()
         poller.register(self._wake, zmq.POLLIN)
         poller.register(self._socket, zmq.POLLIN | (zmq.POLLOUT if unsent else 0))
@@ -132,42 +110,41 @@ class Uplink:
         with self._changed:
             while self._socket.poll(0):
                 with suppress(ValueError):
-                    self._acknowledge(*self._socket.recv_multipart()[:2])
-            if self._clips and len(self._backlog) < 2:
-                self._send_part()
+                    self._acknowledge(*self._socket.recv_multipart()[:3])
             now = time.monotonic()
             if self._sent and now - self._waited_from > self._patience:
                 self._sent, self._patience = 0, min(2 * self._patience, _LONGEST_PATIENCE)
-            for body in list(islice(self._backlog, self._sent, _WINDOW)):
+            for body in self._backlog.bodies(self._sent, _WINDOW):
+                # The oldest number still held tells a new recogniser where to begin, and the
+                # time of sending lets it measure this machine's clock.
+                frames = b"%d" % self._backlog.first, body, b"%.6f" % clock.uptime()
                 try:
-                    # The oldest number still held tells a new recogniser where to begin.
-                    self._socket.send_multipart((b"%d" % self._first, body), zmq.NOBLOCK)
+                    self._socket.send_multipart(frames, zmq.NOBLOCK)
                 except zmq.Again:
                     break
                 if not self._sent:
                     self._waited_from = now
                 self._sent += 1
 
-    def _send_part(self) -> None:
-        (camera, started, ended, video), offset = self._clips[0], self._clip_offset
-        data, self._clip_offset = video[offset : offset + _PART], offset + _PART
-        self.send(
-            ClipPart(
-                camera=camera, time=started, ended=ended, offset=offset, total=len(video), data=data
-            )
-        )
-        if self._clip_offset >= len(video):
-            self._clips.popleft()
-            self._clip_offset = 0
+    def _look_up_again(self) -> None:
+        """The host's name may not have resolved at the start."""
+        if self.unreachable and time.monotonic() > self._looked_up_at + _LOOK_UP_EVERY:
+            if (ipv6 := needs_ipv6(self._endpoint)) != bool(self._socket.ipv6):
+                self._socket.disconnect(self._endpoint)
+                self._socket.ipv6 = ipv6
+                self._socket.connect(self._endpoint)
+            self._looked_up_at = time.monotonic()
 
-    def _acknowledge(self, number: bytes, briefing: bytes = b"") -> None:
+    def _acknowledge(self, number: bytes, briefing: bytes = b"", recogniser: bytes = b"") -> None:
         """`number` is that of the next message wanted."""
         wanted, self._heard_at = int(number), time.monotonic()
         if briefing != self._briefing:
             self.wishes, self._briefing = BRIEFING.validate_json(briefing), briefing
-        while self._backlog and self._first < wanted:
-            self._bytes -= len(self._backlog.popleft())
-            self._first, self._sent = self._first + 1, max(0, self._sent - 1)
+            self._spool.save_wishes(self.wishes)
+        if recogniser != self._recogniser:
+            self._recogniser = recogniser
+            self._backlog.restart_clip()
+        if taken := self._backlog.acknowledge(wanted):
+            self._sent = max(0, self._sent - taken)
             self._waited_from, self._patience = self._heard_at, _FIRST_PATIENCE
-            self._overflowed = False
         self._changed.notify_all()

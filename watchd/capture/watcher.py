@@ -11,13 +11,13 @@ from watchd.detection.detector import Detector, Face
 from watchd.detection.pyramid import X, Y
 from watchd.events import new_visit_id
 from watchd.messages import Message, Unexplained
+from watchd.zones import Place, ZoneMap
 
 from .blindspots import Activity, ActivityWatch, LensWatch
 from .follower import Follower
 from .frame import Frame
 from .motion import MotionSensor
 from .tracker import Tracker
-from .zones import Place, ZoneMap
 
 __all__ = ["FOLLOWING_THRESHOLD", "Watcher"]
 
@@ -125,11 +125,13 @@ class Watcher:
 
     def _unexplained(self, activity: Activity | None) -> Iterator[Message]:
         if activity and (frame := activity.frame):
+            x, y, width, height = activity.box
             yield Unexplained(
                 camera=self._name,
                 time=frame.time,
-                visit=new_visit_id(frame.time),
+                visit=new_visit_id(),
                 box=activity.box,
+                centre=frame.share(x + width / 2, y + height / 2),
                 position=round(frame.position, 3),
                 snapshot=frame.snapshot(),
             )

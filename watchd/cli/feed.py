@@ -5,14 +5,17 @@ import sys
 import time
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from watchd import paths
-from watchd.errors import WatchdError
+from watchd.errors import Missing, WatchdError
 
 from .common import Csv, Json, complain, say
+
+if TYPE_CHECKING:
+    from watchd.store.database import Store
 
 __all__ = ["events", "snapshot", "status"]
 
@@ -31,6 +34,23 @@ def _moment(text: str | None) -> float | None:
         raise WatchdError(
             f"can't read the time {text!r}: write 2027-01-04, 2027-01-04T09:00 or 2h"
         ) from None
+
+
+def _check_filters(store: "Store", camera: str | None, person: str | None) -> None:
+    """Say so if a filter can match nothing, or means someone by a name that was theirs once."""
+    from watchd.store import history, people
+
+    if camera and not history.read(store, 0, 1, history.Filter(camera)):
+        complain(f"no event is from a camera named {camera!r}")
+    if person is None:
+        return
+    try:
+        person_id = people.resolve(store, person) or people.require(store, person)
+    except Missing as error:
+        complain(str(error))
+        return
+    if person_id not in (person, people.find(store, person)):
+        complain(f"{person} is now {people.name_of(store, person_id)}")
 
 
 def events(
@@ -56,15 +76,13 @@ def events(
     from watchd import export
     from watchd.events import TYPE_FILTERS, Event
     from watchd.feed.protocol import PAGE
-    from watchd.store import history
+    from watchd.store import history, people
     from watchd.store.database import Store
     from watchd.text import clean_name
 
     if kind is not None and kind not in TYPE_FILTERS:
         raise WatchdError(f"no event has the type {kind!r}; they are {', '.join(TYPE_FILTERS)}")
-    only = history.Filter(
-        camera and clean_name(camera), person, kind, _moment(since), _moment(until)
-    )
+    camera, times = camera and clean_name(camera), (_moment(since), _moment(until))
 
     def show(body: bytes) -> None:
         if json:
@@ -75,7 +93,10 @@ def events(
             print(export.describe(Event.model_validate_json(body)))
 
     def catch_up(place: int) -> int:
-        last = history.extent(store).last
+        with store.transaction(write=False):
+            last = history.extent(store).last
+        person_id = person and (people.resolve(store, person) or "")  # they may be enrolled later
+        only = history.Filter(camera, person_id, kind, *times)
         while rows := history.read(store, place, PAGE, only):
             for _, _, body in rows:
                 show(body)
@@ -85,6 +106,7 @@ def events(
 
     with Store.open() as store:
         extent = history.extent(store)
+        _check_filters(store, camera, person)
         if csv and not json:
             sys.stdout.write(export.csv_lines([export.EVENT_COLUMNS]))
         place = after or 0
@@ -109,14 +131,17 @@ def events(
 
 
 def status(json: Json = False) -> None:
-    """Show the daemon's cameras and whatever is degraded. Exits 3 if it isn't running."""
-    from watchd.feed.client import fetch_status
+    """Show the daemon's cameras and whatever is degraded.
+
+    Exits 3 if it isn't running, and 1 if it runs but can't do its job.
+    """
+    from watchd.feed.client import local_status
     from watchd.health import Status
     from watchd.lock import is_running
 
     state = paths.state_dir()
     running = state.is_dir() and is_running(paths.make_private_folder(state))
-    report = fetch_status() if running else Status(running=False)
+    report = local_status(state) if running else Status(running=False)
     if report is None:
         raise WatchdError("watchd is running but doesn't answer: it may still be starting")
     if json:
@@ -142,6 +167,8 @@ def status(json: Json = False) -> None:
             say(f"degraded: {trouble}")
     if not running:
         raise typer.Exit(_NOT_RUNNING)
+    if report.crippled:
+        raise typer.Exit(1)
 
 
 def snapshot(visit: str, file: Annotated[Path, typer.Argument(help="The JPEG to write.")]) -> None:

@@ -1,13 +1,17 @@
 """Commands that copy, replace or erase what is stored."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from watchd import paths
 
-from .common import say
+from .common import ConfigFile, complain, say
+
+if TYPE_CHECKING:
+    from watchd.store.database import Store
+    from watchd.store.forgetting import Tally
 
 __all__ = ["backup", "forget", "restore"]
 
@@ -24,27 +28,66 @@ def backup(file: Path) -> None:
     say(f"Wrote {file}. It holds faces, and `watchd forget` can't reach it.")
 
 
-def restore(
-    file: Path, yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask.")] = False
-) -> None:
-    """Replace the store with a backup. Nobody forgotten since comes back."""
+def restore(file: Path, yes: Yes = False, config_file: ConfigFile = None) -> None:
+    """Replace the store with a backup, even a damaged store. Nobody forgotten comes back."""
+    from watchd.config import load_config
+    from watchd.enrolment.face_search import FaceSearch
     from watchd.store.backup import restore as put_back
 
+    search = FaceSearch(load_config(config_file).recognition)
     if not yes:
         typer.confirm(f"Replace all people and events with those in {file}?", abort=True, err=True)
-    put_back(paths.make_private_folder(paths.state_dir()), file)
+    aside = put_back(paths.make_private_folder(paths.state_dir()), file, search)
     say("Restored.")
+    if aside:
+        say(f"The damaged store is in {aside}, until its events expire or anyone is forgotten.")
 
 
-def forget(
-    name: str, yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask.")] = False
-) -> None:
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _announce(tally: "Tally") -> None:
+    say(
+        f"This erases their name and photos, {_count(tally.visits, 'visit')},"
+        f" {_count(tally.pictures, 'picture')} ({tally.pictures_of_others} from other people's"
+        f" visits) and {_count(tally.clips, 'clip')}."
+    )
+    if tally.damaged_stores:
+        say(f"It also deletes {_count(tally.damaged_stores, 'damaged store')} set aside.")
+
+
+def _forget_traces(store: "Store", name: str, yes: bool) -> None:
+    """Of someone who isn't in the store: a damaged copy, or an erasure that was cut short."""
+    from watchd.store import copies, forgetting, people
+
+    if in_copy := copies.mention(store.folder, name):
+        say("They are only in a damaged store that was set aside. This deletes it.")
+        if not yes:
+            typer.confirm("Delete it for good?", abort=True, err=True)
+    with copies.exclusive(store.folder):
+        copies.discard(copies.damaged(store.folder) if in_copy else [])
+        forgetting.scrub(store)
+    if not in_copy:
+        people.require(store, name)
+
+
+def forget(name: str, yes: Yes = False, config_file: ConfigFile = None) -> None:
     """Erase a person: their name, photos and pictures, and who their visits were."""
-    from watchd.store import erasure
+    from watchd.config import load_config
+    from watchd.enrolment.face_search import FaceSearch
+    from watchd.store import forgetting, people
     from watchd.store.database import Store
 
-    if not yes:
-        typer.confirm(f"Erase {name} for good?", abort=True, err=True)
+    search = FaceSearch(load_config(config_file).recognition)
     with Store.open() as store:
-        erasure.forget(store, name)
+        if person_id := people.find(store, name):
+            _announce(forgetting.preview(store, person_id, search))
+            if search.trouble:
+                complain(f"Some unnamed visits of theirs may be missed: {search.trouble}")
+            if not yes:
+                typer.confirm(f"Erase {name} for good?", abort=True, err=True)
+            forgetting.forget(store, person_id, search)
+        else:
+            _forget_traces(store, name, yes)
     say("Forgotten.")

@@ -14,7 +14,7 @@ from watchd.config import Layout
 from watchd.config.section import Name
 from watchd.errors import Missing
 from watchd.events import Event
-from watchd.feed.client import fetch_status, subscribe_async
+from watchd.feed.client import local_status, subscribe_async
 from watchd.feed.protocol import local_endpoint
 from watchd.health import Status
 from watchd.previews import Picture, fetch_picture
@@ -49,7 +49,7 @@ class Zones(BaseModel):
 @router.get("/status")
 def status(orders: TheOrders) -> Status:
     """As `watchd status --json`."""
-    if (report := fetch_status(local_endpoint(orders.state))) is None:
+    if (report := local_status(orders.state)) is None:
         raise HTTPException(503, "the recogniser doesn't answer: it may be restarting")
     return report
 
@@ -69,11 +69,14 @@ async def events(
     until: datetime | None = None,
 ) -> Response:
     """Stored events, oldest first."""
-    only = history.Filter(camera, person, kind, seconds(since, zone), seconds(until, zone))
+    times = seconds(since, zone), seconds(until, zone)
 
     def read() -> list[history.Row]:
         with Store.open(orders.state) as store:
-            return history.read(store, after, limit, only)
+            person_id = person and (people.resolve(store, person) or "")
+            return history.read(
+                store, after, limit, history.Filter(camera, person_id, kind, *times)
+            )
 
     rung = request.app.state.bell.next
     rows = await run_in_threadpool(read)

@@ -10,12 +10,20 @@ import zmq
 from watchd.errors import WatchdError
 from watchd.events import Event
 from watchd.health import Status
+from watchd.troubles import read_troubles
 
 from .cursor import Cursor
 from .keys import use_key
-from .protocol import Request, local_endpoint, request_endpoint
+from .protocol import Request, local_endpoint, needs_ipv6, request_endpoint
 
-__all__ = ["AsyncSubscription", "Subscription", "fetch_status", "subscribe", "subscribe_async"]
+__all__ = [
+    "AsyncSubscription",
+    "Subscription",
+    "fetch_status",
+    "local_status",
+    "subscribe",
+    "subscribe_async",
+]
 
 
 def _connect(kind: int, endpoint: str, key: str | Path | None) -> zmq.Socket[bytes]:
@@ -26,7 +34,7 @@ def _connect(kind: int, endpoint: str, key: str | Path | None) -> zmq.Socket[byt
         if any(os.path.exists(part) and not os.access(part, mode) for part, mode in needs):
             raise WatchdError(f"no permission to use {path}: use sudo, or a TCP feed endpoint")
     socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
-    socket.linger, socket.reconnect_ivl, socket.ipv6 = 0, 50, "[" in endpoint
+    socket.linger, socket.reconnect_ivl, socket.ipv6 = 0, 50, needs_ipv6(endpoint)
     # A peer that vanishes without closing the connection is noticed, and dialled again.
     socket.tcp_keepalive, socket.tcp_keepalive_idle = 1, 5
     socket.tcp_keepalive_intvl, socket.tcp_keepalive_cnt = 2, 3
@@ -167,3 +175,11 @@ def fetch_status(
         return (
             Status.model_validate_json(socket.recv()) if socket.poll(int(timeout * 1000)) else None
         )
+
+
+def local_status(state: Path) -> Status | None:
+    """Of a daemon that is running. If it doesn't answer, the supervisor may have said why."""
+    if status := fetch_status(local_endpoint(state)):
+        return status
+    troubles = read_troubles(state)
+    return Status(degraded=troubles) if "recogniser process" in troubles else None

@@ -54,6 +54,11 @@ class Guard:
         socket.curve_server = True
         return socket
 
+    def close(self) -> None:
+        """With its sockets."""
+        self._authenticator.stop()
+        self.context.destroy(0)
+
     def key_was_removed(self) -> bool:
         """If so the caller must reopen its sockets: keys are checked only on connecting."""
         before, self._listed = self._listed, self._names()

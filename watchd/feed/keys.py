@@ -9,8 +9,8 @@ from typing import Literal
 import zmq
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from watchd import paths
-from watchd.errors import WatchdError
+from watchd import paths, state_files
+from watchd.errors import Damaged, WatchdError
 from watchd.text import clean_name
 
 __all__ = ["Keyring", "Role", "use_key"]
@@ -26,7 +26,7 @@ class Client(BaseModel):
 
 class _Ring(BaseModel):
     public: str
-    secret: str = Field(repr=False)
+    secret: str = Field(repr=False, min_length=40, max_length=40)
     clients: dict[str, Client] = {}
 
 
@@ -40,23 +40,34 @@ class Keyring:
 
     def __init__(self, state: Path) -> None:
         self._path = state / "keys.json"
+        self._known: _Ring | None = None
+        self.trouble: str | None = None
 
     def _read(self) -> _Ring:
-        if not self._path.exists():
-            return _Ring.model_validate(_new_pair())
-        return _Ring.model_validate_json(self._path.read_bytes())
+        remedy = "put a copy in its place, or remove it, add each key again and restart"
+        return state_files.load(self._path, _Ring, remedy) or _Ring.model_validate(_new_pair())
+
+    def _latest(self) -> _Ring:
+        """A daemon goes on with the keys that it last read, and says so."""
+        try:
+            self._known, self.trouble = self._read(), None
+        except Damaged as error:
+            if self._known is None:
+                raise
+            self.trouble = str(error)
+        return self._known
 
     @property
     def secret(self) -> bytes:
         """Made on first use and kept, so that keys added later fit a socket already open."""
         with paths.locked(self._path.parent):
-            ring = self._read()
+            ring = self._latest()
             if not self._path.exists():
                 paths.write_private(self._path, ring.model_dump_json().encode())
         return ring.secret.encode()
 
     def clients(self, role: Role | None = None) -> dict[str, Client]:
-        clients = self._read().clients
+        clients = self._latest().clients
         return {name: client for name, client in clients.items() if role in (None, client.role)}
 
     def add(self, name: str, key_file: Path, cameras: Sequence[str] = ()) -> None:

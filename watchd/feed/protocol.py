@@ -1,5 +1,6 @@
 """Where the feed is, and the requests that its second socket answers."""
 
+import socket
 from pathlib import Path
 from typing import Literal
 
@@ -8,7 +9,15 @@ from pydantic import BaseModel, Field
 from watchd import paths
 from watchd.errors import WatchdError
 
-__all__ = ["MAX_REQUEST", "PAGE", "Page", "Request", "local_endpoint", "request_endpoint"]
+__all__ = [
+    "MAX_REQUEST",
+    "PAGE",
+    "Page",
+    "Request",
+    "local_endpoint",
+    "needs_ipv6",
+    "request_endpoint",
+]
 
 MAX_REQUEST = 4096  # bytes
 PAGE = 2000  # events
@@ -33,6 +42,17 @@ class Page(BaseModel):
 def local_endpoint(state: Path | None = None) -> str:
     """The daemon always publishes here, whatever else its config adds."""
     return paths.socket_address(state or paths.state_dir(), "feed")
+
+
+def needs_ipv6(endpoint: str) -> bool:
+    """ZeroMQ dials one address of one family. IPv4 comes first, since hubs listen on 0.0.0.0."""
+    if "[" in endpoint or not endpoint.startswith("tcp://"):
+        return "[" in endpoint
+    try:
+        found = socket.getaddrinfo(endpoint.removeprefix("tcp://").rpartition(":")[0], None)
+    except (OSError, UnicodeError):
+        return False
+    return all(family == socket.AF_INET6 for family, *_ in found)
 
 
 def request_endpoint(endpoint: str) -> str:

@@ -1,15 +1,19 @@
 """Receives what capture processes send: each message once and in order."""
 
 import logging
+import secrets
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import zmq
 
+from watchd import clock
 from watchd.feed.guard import Guard, bind
 from watchd.messages import MAX_MESSAGE, Envelope, Message
+
+from .clock_offset import ClockOffset
 
 __all__ = ["Downlink"]
 
@@ -24,6 +28,7 @@ class _Session:
     address: bytes
     wanted: int
     heard_at: float = 0
+    offset: ClockOffset = field(default_factory=ClockOffset)
 
 
 class Downlink:
@@ -33,6 +38,7 @@ class Downlink:
         self._endpoint, self._guard = endpoint, guard
         self._sessions: OrderedDict[tuple[str | None, str], _Session] = OrderedDict()
         self._owed: set[tuple[str | None, str]] = set()
+        self._run = secrets.token_bytes(8)  # tells a sender that the recogniser is a new one
         self._listen()
 
     def _listen(self) -> None:
@@ -48,12 +54,15 @@ class Downlink:
             self._listen()
 
     def receive(self) -> Iterator[tuple[str | None, Message]]:
-        """Some of the messages that are waiting, each with its node."""
+        """Some of the messages that are waiting, each with its node, on this machine's clock."""
         for _ in range(_BATCH):
             if not self.socket.poll(0):
                 return
             try:
-                address, oldest, body = self.socket.recv_multipart(copy=False)
+                address, oldest, body, *stamp = self.socket.recv_multipart(copy=False)
+                # Without a stamp, the sender's times can only be taken for dates.
+                if not abs(sent := float(stamp[0].bytes) if stamp else time.time()) < 1e11:
+                    raise ValueError
                 envelope, first = Envelope.model_validate_json(body.bytes), int(oldest.bytes)
             except ValueError:
                 log.debug("dropped a malformed message")
@@ -65,9 +74,10 @@ class Downlink:
                 self._owed.discard(self._sessions.popitem(last=False)[0])
             session.address, session.heard_at = address.bytes, time.monotonic()
             self._owed.add(key)
+            offset = session.offset.measure(sent, clock.uptime()) if self._guard else 0
             if envelope.number == session.wanted:
                 session.wanted += 1
-                yield key[0], envelope.message
+                yield key[0], envelope.message.shifted(offset) if offset else envelope.message
 
     def owe_everyone(self) -> None:
         """The briefing has changed."""
@@ -78,4 +88,5 @@ class Downlink:
         """Call once everything received so far is safely stored."""
         while self._owed:
             session = self._sessions[key := self._owed.pop()]
-            self.socket.send_multipart((session.address, b"%d" % session.wanted, briefing(key[0])))
+            frames = session.address, b"%d" % session.wanted, briefing(key[0]), self._run
+            self.socket.send_multipart(frames)

@@ -4,8 +4,9 @@ The tracker offers stretches: runs of frames that surely show one face. Each str
 described once and joins the open visit that it resembles, or starts a new one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import Literal, Protocol
 
 import numpy as np
@@ -74,8 +75,11 @@ class _Stretch:
 
 
 class Entrance:
-    def __init__(self, camera: str, means: Means) -> None:
-        self._camera, self._means = camera, means
+    def __init__(
+        self, camera: str, means: Means, visit_id: Callable[[Sighting], str] = attrgetter("track")
+    ) -> None:
+        """`visit_id` is asked at the first sight of a track, which may be new only to this run."""
+        self._camera, self._means, self._visit_id = camera, means, visit_id
         self._stretches: dict[str, _Stretch] = {}  # by track
         self.visits: list[_Visit] = []
 
@@ -84,8 +88,7 @@ class Entrance:
         if stretch is None or stretch.id != sighting.stretch:
             if stretch and not stretch.placed:
                 yield from self._place(stretch, [], final=True)
-            # After a restart, the track's own id finds the visit that the store still has open.
-            visit_id = new_visit_id(sighting.time) if stretch else sighting.track
+            visit_id = new_visit_id() if stretch else self._visit_id(sighting)
             visit = _Visit(
                 visit_id, sighting.time, sighting.time, sighting.snapshot, track=sighting.track
             )
@@ -125,6 +128,14 @@ class Entrance:
         """End the visits of tracks that the capture process no longer has."""
         for track in [track for track in self._stretches if track not in tracks]:
             yield from self.departure(Departure(camera=self._camera, time=0, track=track))
+
+    def hand_over(self) -> Iterator[Record]:
+        """Say all that is known so far, and leave the visits open for the next recogniser."""
+        for stretch in list(self._stretches.values()):
+            if not stretch.placed:
+                yield from self._place(stretch, [], final=True)
+        for visit in self.visits:
+            yield from self._weigh(visit, final=True)
 
     def verdict_on(self, track: str) -> Verdict:
         stretch = self._stretches.get(track)
@@ -238,6 +249,5 @@ class Entrance:
         pictures: dict[PictureKind, bytes] = {"face": look.crop}
         if visit.snapshot:
             pictures["snapshot"], visit.snapshot = visit.snapshot, None
-        return Record(
-            replace(entry, box=look.box, position=look.position), pictures, verdict.nearest_id
-        )
+        entry = replace(entry, box=look.box, position=look.position)
+        return Record(entry, pictures, verdict.nearest_id, visit.track)

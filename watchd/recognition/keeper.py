@@ -1,16 +1,21 @@
-"""The recogniser's writes: held while the store is busy or full, and kept within its limits."""
+"""The recogniser's writes: dated, held while the store can't take them, and kept within limits.
+
+Records and clips come timed by the machine's uptime.
+"""
 
 import logging
 import sqlite3
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from watchd.config import Storage
-from watchd.messages import Clip, ClipPart
-from watchd.store import clips, retention, visits
-from watchd.store.database import Store
-from watchd.store.visits import Record
+from watchd.messages import ClipPart
+from watchd.store import clips, copies, history, retention, timebase, visits
+from watchd.store.database import FAILURES, Store, explain, is_damage
+from watchd.store.visits import Record, Tracked
 
 __all__ = ["Keeper"]
 
@@ -18,22 +23,48 @@ log = logging.getLogger(__name__)
 
 _TIDY_EVERY, _LONGEST_TIDY = 2.0, 0.1
 _MOST_HELD = 100_000
+_LOW_DISK = "the disk is nearly full, so no pictures are kept: free some space"
+_BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+# A full disk gives the last two when SQLite needs to make or map its log.
+_DISK = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
 
 
 class Keeper:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.held: deque[Record] = deque()
-        self.trouble: str | None = None
+        self.troubles: dict[str, str] = {}  # of the disk, the store and the clock
+        self._damaged: int | None = None  # the inode in which damage was met
         self._disk_low = retention.disk_is_low(store)
         self._tidy_due = self._retry_at = 0.0
         self._parts: dict[str, bytearray] = {}  # of each camera's clip so far
-        self._clips: deque[Clip] = deque(maxlen=4)
+        self._clips: deque[ClipPart] = deque(maxlen=4)  # each whole
         self._swept = False
 
     @property
     def overflowing(self) -> bool:
         return len(self.held) >= _MOST_HELD
+
+    @property
+    def stuck(self) -> bool:
+        """Whether what is held waits for more than another process's turn."""
+        return "disk" in self.troubles or "store" in self.troubles
+
+    def left_open(self) -> list[Record]:
+        """What would end the visits that an earlier recogniser left open."""
+        with self._store.transaction(write=False):
+            origin, endings = timebase.peek(self._store).origin, visits.endings(self._store)
+        return [
+            replace(r, entry=replace(r.entry, time=r.entry.time - (r.entry.skew or 0) - origin))
+            for r in endings
+        ]
+
+    def last_on_track(self, track: str) -> Tracked | None:
+        with self.guarded():
+            if (found := visits.last_on_track(self._store, track)) and found.ended is not None:
+                return found._replace(ended=found.ended - timebase.peek(self._store).origin)
+            return found
+        return None
 
     def hold(self, record: Record, limits: Storage) -> None:
         # Pictures would soon outgrow memory while nothing can be written.
@@ -43,23 +74,25 @@ class Keeper:
     def take_part(self, part: ClipPart) -> None:
         video = self._parts.pop(part.camera, bytearray()) if part.offset else bytearray()
         if len(video) != part.offset:
-            return  # its start went to an earlier recogniser
+            return  # its start went to an earlier recogniser, so it will be sent again
         video += part.data
         if len(video) < part.total:
             self._parts[part.camera] = video
         else:
-            self._clips.append(Clip(part.camera, part.time, part.ended, bytes(video)))
+            self._clips.append(part.model_copy(update={"data": bytes(video)}))
             self._write_clips()
 
     def _write_clips(self) -> None:
         try:
-            while self._clips and not self._disk_low:
-                clips.add(self._store, *self._clips[0])
-                self._clips.popleft()
-                self._tidy_due = 0
-            self._clips.clear()
-        except sqlite3.OperationalError as error:
-            self._failed(error)
+            with self.guarded():
+                while self._clips and not self._disk_low:
+                    clip, date = self._clips[0], timebase.peek(self._store).date
+                    clips.add(
+                        self._store, clip.camera, date(clip.time), date(clip.ended), clip.data
+                    )
+                    self._clips.popleft()
+                    self._tidy_due = 0
+                self._clips.clear()
         except OSError as error:
             log.warning("can't keep a clip: %s", error.strerror)
             self._clips.clear()
@@ -69,54 +102,71 @@ class Keeper:
         if not self.held or time.monotonic() < self._retry_at:
             return False
         batch = [self.held[index] for index in range(min(200, len(self.held)))]
-        try:
+        with self.guarded():
             with self._store.transaction():
+                clock = timebase.sync(self._store)
                 for record in batch:
-                    visits.record(
-                        self._store, replace(record, pictures={}) if self._disk_low else record
+                    entry = replace(
+                        record.entry, time=clock.date(record.entry.time), skew=clock.skew
                     )
-        except sqlite3.OperationalError as error:
-            self._failed(error)
-            return False
-        for _ in batch:
-            self.held.popleft()
-        return True
+                    pictures = {} if self._disk_low else record.pictures
+                    visits.record(self._store, replace(record, entry=entry, pictures=pictures))
+            for _ in batch:
+                self.held.popleft()
+            return True
+        return False
 
-    def tidy(self, limits: Storage) -> bool:
-        """True if it was due."""
+    def tidy(self, limits: Storage) -> None:
+        with self.guarded(), self._store.transaction(write=False):
+            self._report("clock", timebase.peek(self._store).trouble)
         now = time.monotonic()
         if now < self._tidy_due:
-            return False
+            return
         self._tidy_due = now + _TIDY_EVERY
         self._disk_low = retention.disk_is_low(self._store)
-        if not self.held:
-            self.trouble = (
-                "the disk is nearly full, so no pictures are kept: free some space"
-                if self._disk_low
-                else None
-            )
-        try:
+        with self.guarded():
             retention.hold_reserve(self._store, limits)
             if not self._swept:
                 clips.sweep(self._store)
                 self._swept = True
-            while retention.expire(self._store, limits, time.time()):
+            while retention.expire(self._store, limits):
                 if time.monotonic() > now + _LONGEST_TIDY:
                     self._tidy_due = 0
                     break
-        except sqlite3.OperationalError as error:
-            self._failed(error)
+            extent = history.extent(self._store)
+            copies.tidy(self._store.folder, expired=extent.expired > extent.since)
+            # Damage that isn't met again is still there.
+            if not self.held and self._damaged != self._store.inode:
+                self._report("store", None)
+            if not self.held:
+                self._report("disk", _LOW_DISK if self._disk_low else None)
         self._write_clips()
-        return True
 
-    def _failed(self, error: sqlite3.OperationalError) -> None:
-        if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """A failure of the store ends the block and shows in the status. Recognition goes on."""
+        try:
+            yield
+        except FAILURES as error:
+            self.note_failure(error)
+
+    def note_failure(self, error: Exception) -> None:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in _BUSY:
             return  # another process is writing
-        self._disk_low, self._retry_at = True, time.monotonic() + 0.2
-        retention.release_reserve(self._store)
-        trouble = (
-            f"the store can't be written ({error}), so events wait in memory: free some disk space"
-        )
-        if trouble != self.trouble:
+        self._retry_at = time.monotonic() + 0.2
+        if code in _DISK:
+            self._disk_low = True
+            retention.release_reserve(self._store)
+            cause = f"the store can't be written ({error}), so events wait in memory"
+            self._report("disk", f"{cause}: free some disk space, or check the disk")
+        elif self._damaged != self._store.inode:
+            self._damaged = self._store.inode if is_damage(error) else None
+            self._report("store", explain(error))
+
+    def _report(self, subject: str, trouble: str | None) -> None:
+        if trouble is None:
+            self.troubles.pop(subject, None)
+        elif trouble != self.troubles.get(subject):
             log.error("%s", trouble)
-        self.trouble = trouble
+            self.troubles[subject] = trouble

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import zmq
 
-from watchd import paths
+from watchd import clock, paths
 from watchd.child import Child
 from watchd.errors import WatchdError
 from watchd.feed.guard import Guard
@@ -35,6 +35,8 @@ log = logging.getLogger(__name__)
 
 _OVERLOADED_AFTER = 1.0  # seconds without once catching up
 _CHORES_EVERY = 0.7
+_TROUBLES_EVERY = 2.0
+_FAULT_SHOWN_FOR = 600.0
 _OVERLOAD = "the CPU can't keep up, so frames are dropped: use fewer cameras or smaller streams"
 
 
@@ -44,17 +46,21 @@ class _Process:
         self._store = Store.open(orders.state, patience=0.2)
         self._people = Store.open(orders.gallery) if orders.gallery else self._store
         self._keeper = Keeper(self._store)
-        self._status = Status()
-        self._feed = FeedServer(Store.open(orders.state), orders.config.feed, lambda: self._status)
+        self._troubles, self._troubles_due = read_troubles(orders.state), 0.0
+        self._status = Status(degraded=self._troubles)
+        self._feed = FeedServer(orders.state, orders.config.feed, lambda: self._status)
         self._feed.start()
         self._supply = self._new_supply()
-        self._recogniser = Recogniser(self, visits.open_visits(self._store), time.monotonic())
-        self._roll, self._previews = Roll(self._store), PreviewServer(orders.state)
+        self._recogniser = Recogniser(
+            self, self._keeper.left_open(), self._keeper.last_on_track, clock.uptime()
+        )
+        self._keyring = Keyring(orders.state)
+        self._roll, self._previews = Roll(self._store, self._keyring), PreviewServer(orders.state)
         self._downlinks = [Downlink(paths.socket_address(orders.state, "capture"))]
         if hub := orders.config.hub:
-            self._downlinks.append(Downlink(hub.endpoint, Guard(Keyring(orders.state), "node")))
+            self._downlinks.append(Downlink(hub.endpoint, Guard(self._keyring, "node")))
         self._names_version: tuple[str, int] | None = None
-        self._troubles: dict[str, str] = {}
+        self._fault, self._fault_until = "", 0.0
         self._caught_up_at, self._hurried_until, self.hurried = time.monotonic(), 0.0, False
 
     def _new_supply(self) -> Supply:
@@ -78,15 +84,18 @@ class _Process:
     def run(self) -> None:
         chores_due = 0.0
         while not self._child.stopping and self._feed.is_alive():
-            if time.monotonic() >= chores_due or self._supply.has_work:
+            describing = self._supply.has_work and not self._keeper.stuck
+            if time.monotonic() >= chores_due or describing:
                 chores_due = time.monotonic() + _CHORES_EVERY
                 self._chores()
-            self._receive(0 if self._supply.has_work else chores_due - time.monotonic())
+            self._receive(0 if describing else chores_due - time.monotonic())
         self._hold(self._recogniser.close())
         deadline = time.monotonic() + 5
         while self._keeper.held and time.monotonic() < deadline:
             time.sleep(0.05)
             self._hold([])
+        if self._keeper.held:
+            log.error("%d events are lost: the store couldn't take them", len(self._keeper.held))
         self._feed.stop()
 
     def _receive(self, wait: float) -> None:
@@ -108,8 +117,8 @@ class _Process:
                     self._handle(node, message)
         self.hurried = False
         self._hold([])
-        # While the disk is full, events are safer here, without pictures, than in a backlog.
-        if not self._keeper.held or self._keeper.trouble:
+        # While the store is stuck, events are safer here, without pictures, than in a backlog.
+        if not self._keeper.held or self._keeper.stuck:
             for link in self._downlinks:
                 link.acknowledge(self._roll.briefing)
         self._report()
@@ -121,19 +130,27 @@ class _Process:
             node is None
             and self._recogniser.is_live(message.camera)
             and now - self._caught_up_at > _OVERLOADED_AFTER
-            and time.time() - message.time > _OVERLOADED_AFTER
+            and clock.uptime() - message.time > _OVERLOADED_AFTER
         )
         if self.hurried:
             self._hurried_until = now + 5
         try:
-            if isinstance(message, Preview):
-                self._previews.take(message)
-            elif isinstance(message, ClipPart):
-                self._keeper.take_part(message)
-            else:
-                self._hold(self._recogniser.handle(message, now))
+            zoned = self._roll.zoned(message)
+            if isinstance(zoned, Preview):
+                self._previews.take(zoned)
+            elif isinstance(zoned, ClipPart):
+                self._keeper.take_part(zoned)
+            elif zoned:
+                self._hold(self._recogniser.handle(zoned, clock.uptime()))
         except WatchdError as error:
             log.warning("dropped a message from %s: %s", message.camera, error)
+        except Exception as error:  # a new recogniser would be sent the same message again
+            log.exception("%s: unexpected error", message.camera)
+            self._fault_until = now + _FAULT_SHOWN_FOR
+            self._fault = (
+                f"an internal error ({type(error).__name__}) dropped a message from"
+                f" {message.camera}: see the log, and report it"
+            )
         self._child.beat()
 
     def _hold(self, records: Iterable[visits.Record]) -> None:
@@ -143,16 +160,14 @@ class _Process:
             self._feed.wake()
 
     def _brief(self) -> None:
+        with self._keeper.guarded():
+            self._roll.read_zones()
         if self._roll.refresh(self._child.orders.config, self._previews.wanted(), self.cheap):
             for link in self._downlinks:
                 link.owe_everyone()
 
-    def _chores(self) -> None:
-        config = self._child.orders.config
-        if config.recognition != self._supply.settings:
-            self._supply.closed.set()
-            self._supply = self._new_supply()
-            self._recogniser.forget_descriptions()
+    def _follow_gallery(self) -> None:
+        self._supply.configure(self._child.orders.config.recognition)
         if self._supply.tend():
             self._recogniser.forget_descriptions()
         if self._people is not self._store:
@@ -160,23 +175,31 @@ class _Process:
             if self._names_version != version:
                 self._names_version = version
                 people.copy_names(self._people, self._store)
+
+    def _chores(self) -> None:
+        with self._keeper.guarded():
+            self._follow_gallery()
         for link in self._downlinks:
             link.drop_removed_keys()
         self._brief()
-        self._hold(self._recogniser.sweep(self._roll.owners, time.monotonic(), time.time()))
-        if self._keeper.tidy(config.storage):
+        self._hold(self._recogniser.sweep(self._roll.owners, clock.uptime()))
+        self._keeper.tidy(self._child.orders.config.storage)
+        if time.monotonic() >= self._troubles_due:
+            self._troubles_due = time.monotonic() + _TROUBLES_EVERY
             self._troubles = read_troubles(self._store.folder)
         self._report()
         self._child.beat()
 
     def _report(self) -> None:
-        cameras = self._recogniser.health
-        behind = time.monotonic() < self._hurried_until
-        behind |= any(camera.overloaded for camera in cameras.values())
+        cameras, now = self._recogniser.health, time.monotonic()
+        behind = now < self._hurried_until or any(c.overloaded for c in cameras.values())
         troubles = {
-            "sface": self._supply.trouble,
-            "disk": self._keeper.trouble,
+            **self._supply.troubles,
+            **self._keeper.troubles,
             "overload": _OVERLOAD if behind else None,
+            "keys": self._keyring.trouble,
+            "recognition": self._fault if now < self._fault_until else None,
+            **{f"camera {n}": f"camera {n}: {c.trouble}" for n, c in cameras.items() if c.trouble},
             **self._troubles,
         }
         self._status = Status(
@@ -189,7 +212,7 @@ class _Process:
             descriptions=self._supply.calls,
             describe_seconds=self._supply.seconds,
             held=len(self._keeper.held),
-            nodes=self._recogniser.nodes(time.monotonic()),
+            nodes=self._recogniser.nodes(clock.uptime()),
         )
 
 

@@ -1,16 +1,17 @@
 """Turns the messages of every camera into records, and knows how each camera is doing."""
 
 import logging
+import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from watchd.events import StoredType
+from watchd.events import StoredType, new_visit_id
 from watchd.health import CameraHealth
 from watchd.messages import Departure, Preview, Pulse, Sighting, Unexplained
 from watchd.previews import MarkedFace
 from watchd.store.history import Entry
-from watchd.store.visits import Record
+from watchd.store.visits import Record, Tracked
 
 from .entrance import Entrance, Means
 
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _SILENT_FOR = 8.0
 _NODE_GONE_AFTER = 600.0  # until then a node may come back and finish its open visits
+_JITTER = 0.05  # seconds by which two measurements of a node's clock may differ
 _STATE_EVENTS: dict[str, StoredType] = {
     "online": "camera.online",
     "offline": "camera.offline",
@@ -35,27 +37,43 @@ class _Camera:
     live: bool = False
     node: str | None = None
     ever_heard: bool = False
-    changed_at: float = 0  # the time of its last camera event
-    # Visits that an earlier recogniser left open, as the events that would end them.
-    inherited: dict[str | None, Entry] = field(default_factory=dict)
+    changed_at: float = -math.inf  # the time of its last camera event
+    # Visits that an earlier recogniser left open, as the records that would end them.
+    inherited: dict[str | None, Record] = field(default_factory=dict)
+
+
+def _at(record: Record, time: float) -> Record:
+    return replace(record, entry=replace(record.entry, time=time))
 
 
 class Recogniser:
-    def __init__(self, means: Means, left_open: Iterable[Entry], now: float) -> None:
-        """Times called `now` are monotonic."""
-        self._means = means
+    def __init__(
+        self,
+        means: Means,
+        left_open: Iterable[Record],
+        last_on_track: Callable[[str], Tracked | None],
+        now: float,
+    ) -> None:
+        """All times are this machine's uptime."""
+        self._means, self._last_on_track = means, last_on_track
         self._cameras: dict[str, _Camera] = {}
         self.outcomes: Counter[str] = Counter()
-        for entry in left_open:
-            unnamed = None if entry.person_id else entry.reason or "uncertain"
-            self._camera(entry.camera or "", now).inherited[entry.visit] = replace(
-                entry, reason=unnamed
-            )
+        for ending in left_open:
+            self._camera(ending.entry.camera or "", now).inherited[ending.entry.visit] = ending
 
     def _camera(self, name: str, now: float) -> _Camera:
         if name not in self._cameras:
-            self._cameras[name] = _Camera(Entrance(name, self._means), now)
+            self._cameras[name] = _Camera(Entrance(name, self._means, self._visit_id), now)
         return self._cameras[name]
+
+    def _visit_id(self, sighting: Sighting) -> str:
+        """A track goes on with its stored visit, unless that was given up or has left it."""
+        if (known := self._last_on_track(sighting.track)) is None:
+            return sighting.track
+        if known.ended is None:
+            return known.visit if known.track == sighting.track else new_visit_id()
+        sent_again = sighting.time <= known.ended + _JITTER  # so the store will pass it over
+        return known.visit if sent_again else new_visit_id()
 
     @property
     def health(self) -> dict[str, CameraHealth]:
@@ -91,6 +109,9 @@ class Recogniser:
         if isinstance(message, Sighting):
             records = camera.entrance.sighting(message)
         elif isinstance(message, Departure):
+            for visit, ending in camera.inherited.items():
+                if ending.track == message.track:
+                    camera.inherited[visit] = _at(ending, message.time)
             records = camera.entrance.departure(message)
         elif isinstance(message, Pulse):
             records = self._pulse(camera, message)
@@ -105,8 +126,8 @@ class Recogniser:
             entry = record.entry
             if entry.type == "visit.ended":
                 earlier = camera.inherited.pop(entry.visit, None)
-                if earlier and earlier.person_id:  # the name already published stands
-                    record = Record(replace(earlier, time=entry.time))
+                if earlier and earlier.entry.person_id:  # the name already published stands
+                    record = _at(earlier, entry.time)
                 self.outcomes[record.entry.reason or "named"] += 1
             yield record
 
@@ -128,11 +149,14 @@ class Recogniser:
 
     def _keep_only(self, camera: _Camera, tracks: list[str]) -> Iterator[Record]:
         yield from camera.entrance.keep_only(tracks)
+        taken_up = {visit.id for visit in camera.entrance.visits}
         yield from [
-            Record(entry) for visit, entry in camera.inherited.items() if visit not in tracks
+            ending
+            for visit, ending in camera.inherited.items()
+            if ending.track not in tracks and visit not in taken_up
         ]
 
-    def sweep(self, owners: Mapping[str, str | None], now: float, time: float) -> Iterator[Record]:
+    def sweep(self, owners: Mapping[str, str | None], now: float) -> Iterator[Record]:
         """Give up on cameras that have gone silent, and drop those no longer configured."""
         for name, node in owners.items():
             camera = self._camera(name, now)
@@ -152,11 +176,13 @@ class Recogniser:
                     "detail": f"its {source} is silent",
                     "overloaded": False,
                 }
-                yield from self._become(name, camera.health.model_copy(update=silent), time)
+                yield from self._become(name, camera.health.model_copy(update=silent), now)
 
     def close(self) -> Iterator[Record]:
+        """A node goes on watching, and brings the rest of its visits to the next recogniser."""
         for camera in self._cameras.values():
-            yield from self._tally(camera, self._keep_only(camera, []))
+            last = camera.entrance.hand_over() if camera.node else self._keep_only(camera, [])
+            yield from self._tally(camera, last)
 
     def forget_descriptions(self) -> None:
         for camera in self._cameras.values():

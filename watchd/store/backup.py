@@ -7,11 +7,12 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from watchd.errors import WatchdError
+from watchd import paths
+from watchd.errors import Damaged, WatchdError
 
-from . import history
-from .database import FILE_NAME, Store, check_version
-from .erasure import erase, forgotten_ids, scrub
+from . import copies, forgotten, history, visits
+from .database import FAILURES, FILE_NAME, Store, check_version, is_damage
+from .forgetting import Search, erase_all, scrub
 
 __all__ = ["back_up", "restore"]
 
@@ -27,41 +28,64 @@ def back_up(store: Store, target: Path) -> None:
         Path(draft.name).touch()  # for the temporary file to remove
 
 
-def _prepare(source: Path, draft: Path, forgotten: set[str]) -> Store:
-    """A checked, migrated copy of the backup, under a new id and without the forgotten."""
+def _copy(source: Path, draft: Path) -> None:
     if not source.is_file():
         raise WatchdError(f"{source}: no such file")
-    check_version(source)
-    with (
-        closing(sqlite3.connect(f"{source.absolute().as_uri()}?mode=ro", uri=True)) as backup,
-        closing(sqlite3.connect(draft)) as copy,
-    ):
-        backup.backup(copy)
-        if copy.execute("PRAGMA user_version").fetchone() == (0,):
-            raise WatchdError(f"{source} is not a watchd backup")
-        if copy.execute("PRAGMA integrity_check").fetchone() != ("ok",):
-            raise WatchdError(f"the backup {source} is damaged")
-        copy.execute("PRAGMA journal_mode = WAL")
-    restored = Store(draft)
-    extent = history.extent(restored)
-    restored.rows("INSERT INTO ancestors VALUES (?, ?)", extent.store, extent.last)
-    restored.rows(
-        "UPDATE meta SET id = ?,"
-        " since = coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'events'), 0)",
-        secrets.token_hex(16),
-    )
-    erase(restored, forgotten)
-    restored.rows("VACUUM")
-    return restored
+    draft.touch(0o600)
+    try:
+        if not check_version(source):
+            raise Damaged
+        with (
+            closing(sqlite3.connect(f"{source.absolute().as_uri()}?mode=ro", uri=True)) as backup,
+            closing(sqlite3.connect(draft)) as copy,
+        ):
+            backup.backup(copy)
+            if copy.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+                raise Damaged
+            copy.execute("PRAGMA journal_mode = WAL")
+    except FAILURES as error:
+        if not is_damage(error):
+            raise
+        raise WatchdError(f"{source} is damaged, or not a watchd backup: try another") from None
 
 
-def restore(folder: Path, source: Path) -> None:
-    """Replace the store in a state folder, in one transaction, with a backup."""
+def _prepare(draft: Path, erased: set[str], search: Search) -> None:
+    """Migrate the copy, and leave it under a new id, with no visit open and nobody forgotten."""
+    with Store(draft) as restored:
+        with restored.transaction():
+            extent = history.extent(restored)
+            restored.rows("INSERT INTO ancestors VALUES (?, ?)", extent.store, extent.last)
+            for ending in visits.endings(restored):
+                visits.record(restored, ending)
+            since = history.extent(restored).last
+            restored.rows("UPDATE meta SET id = ?, since = ?", secrets.token_hex(16), since)
+        erase_all(restored, erased, search)
+        restored.rows("VACUUM")
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        with Store.open(folder) as store:
+            return bool(store.value("PRAGMA integrity_check(1)") == "ok")
+    except FAILURES as error:
+        if not is_damage(error):
+            raise
+        return False
+
+
+def restore(folder: Path, source: Path, search: Search) -> Path | None:
+    """Replace the store with a backup, in one step. Gives where a damaged store was set aside."""
     with (
-        tempfile.TemporaryDirectory(dir=folder, prefix="restoring-") as scratch,
-        _prepare(source, Path(scratch, FILE_NAME), forgotten_ids(folder)) as restored,
-        Store.open(folder) as store,
+        copies.exclusive(folder),
+        tempfile.TemporaryDirectory(dir=folder, prefix=copies.DRAFT) as scratch,
     ):
-        restored.sql.backup(store.sql)
-        erase(store, forgotten_ids(folder))  # in case someone was forgotten meanwhile
-        scrub(store)
+        paths.match_owner(Path(scratch))  # the daemon clears it away if this is interrupted
+        _copy(source, draft := Path(scratch, FILE_NAME))
+        _prepare(draft, forgotten.ids(folder), search)
+        aside = None if _is_whole(folder) else copies.swap_in(folder, draft)
+        with Store.open(folder) as store:
+            if aside is None:
+                with Store(draft) as restored:
+                    restored.sql.backup(store.sql)
+            scrub(store)
+        return aside

@@ -1,107 +1,96 @@
-"""Forgetting a person, down to the bytes."""
+"""What goes from the store when people or visits are erased, and taking it out."""
 
 import json
-import os
-import sqlite3
-import time
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
-from watchd import paths
-from watchd.errors import WatchdError
-
-from . import clips, people
+from . import people, spans
 from .database import Store
 from .history import Entry, append
+from .spans import Coverage, Span
 
-__all__ = ["erase", "forget", "forgotten_ids", "scrub"]
+__all__ = ["Plan", "erase", "pictured", "plan", "visits_of"]
 
-# Kept outside the database, so that it survives the database being replaced by a backup.
-_FORGOTTEN = "forgotten.txt"
-_SAME_MOMENT = 10.0  # seconds round a visit in which another's picture may show the person
 _AMONG = "IN (SELECT value FROM json_each(?1))"
 
 
-def forgotten_ids(folder: Path) -> set[str]:
-    """The opaque ids of everyone forgotten, and of their visits."""
-    path = folder / _FORGOTTEN
-    return set(path.read_text().split()) if path.exists() else set()
+class Plan(NamedTuple):
+    ids: list[str]  # of people, or of visits
+    visits: list[str]  # to blank
+    bystanders: list[str]  # other people's visits, which lose only their pictures
+    clips: list[str]
 
 
-def _remember(folder: Path, ids: Collection[str]) -> None:
-    path = folder / _FORGOTTEN
-    with open(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "w") as file:
-        paths.match_owner(path)
-        print("", *ids, sep="\n", file=file, flush=True)
-        os.fsync(file.fileno())
+def visits_of(store: Store, ids: Collection[str]) -> list[str]:
+    """Those with these ids, or named as these people, or unnamed and nearly named so."""
+    rows = store.rows(
+        f"SELECT id FROM visits WHERE id {_AMONG} UNION SELECT id FROM visits"
+        f" WHERE coalesce(person_id, nearest_id) {_AMONG}",
+        json.dumps(list(ids)),
+    )
+    return [visit for (visit,) in rows]
 
 
-def erase(store: Store, ids: Collection[str]) -> list[str]:
-    """Delete the people and blank the visits with these ids. Gives every visit blanked."""
-    among = json.dumps(list(ids))
+def pictured(store: Store) -> Iterator[tuple[str, Span]]:
+    """Each visit that has pictures."""
+    for visit, camera, start, end in store.rows(
+        "SELECT id, camera, started - skew, ended - skew FROM visits"
+        " WHERE id IN (SELECT visit FROM pictures)"
+    ):
+        yield visit, spans.of_visit(store, visit) if end is None else Span(camera, start, end)
+
+
+def plan(store: Store, ids: Collection[str], shown_in: Collection[str] = ()) -> Plan:
+    """`shown_in` are other people's visits whose pictures are known to show these people."""
+    with store.transaction(write=False):
+        own = set(visits_of(store, ids))
+        candidates = dict(pictured(store))
+        in_view = Coverage(
+            [spans.of_visit(store, visit) for visit in own]
+            + [candidates[visit] for visit in shown_in if visit in candidates]
+        )
+        clips = store.rows("SELECT name, camera, started - skew, ended - skew FROM clips")
+    return Plan(
+        list(ids),
+        sorted(own),
+        [
+            visit
+            for visit, span in candidates.items()
+            if visit not in own and in_view.overlaps(span)
+        ],
+        [name for name, *span in clips if in_view.overlaps(Span(*span))],
+    )
+
+
+def erase(store: Store, doomed: Plan) -> None:
+    """The clips' files are left for `clips.sweep`."""
+    ids = json.dumps(doomed.ids)
     with store.transaction():
-        rows = store.rows(
-            f"UPDATE visits SET erased = 1, person_id = NULL, nearest_id = NULL, confidence = NULL,"
-            f" box = NULL, position = NULL, reason = 'forgotten'"
-            f" WHERE id {_AMONG} OR person_id {_AMONG} OR nearest_id {_AMONG} RETURNING id",
-            among,
-        )
-        visits = [visit for (visit,) in rows]
-        longest = store.value("SELECT max(coalesce(ended, 9e9) - started) FROM visits") or 0
         store.rows(
-            "UPDATE visits SET no_pictures = 1 WHERE id IN (SELECT other.id FROM visits AS own"
-            " JOIN visits AS other ON other.camera = own.camera"
-            " AND other.started BETWEEN own.started - ?2 - ?3 AND coalesce(own.ended, 9e9) + ?2"
-            f" AND coalesce(other.ended, 9e9) >= own.started - ?2 WHERE own.id {_AMONG})",
-            json.dumps(visits),
-            _SAME_MOMENT,
-            longest,
+            "UPDATE visits SET erased = 1, person_id = NULL, nearest_id = NULL, confidence = NULL,"
+            f" box = NULL, position = NULL, reason = 'forgotten' WHERE id {_AMONG}",
+            json.dumps(doomed.visits),
         )
         store.rows(
-            "DELETE FROM clips WHERE name IN (SELECT name FROM visits AS own JOIN clips"
-            " ON clips.camera = own.camera AND clips.ended >= own.started - ?2"
-            " AND clips.started BETWEEN own.started - 600 AND coalesce(own.ended, 9e9) + ?2"
-            f" WHERE own.id {_AMONG})",
-            json.dumps(visits),
-            _SAME_MOMENT,
+            f"DELETE FROM pictures WHERE visit {_AMONG}",
+            json.dumps(doomed.visits + doomed.bystanders),
         )
-        store.rows("DELETE FROM pictures WHERE visit IN (SELECT id FROM visits WHERE no_pictures)")
+        store.rows(f"DELETE FROM clips WHERE name {_AMONG}", json.dumps(doomed.clips))
+        # A visit that a user said was someone else's stays, under that user's word.
+        store.rows(
+            "UPDATE events SET (person_id, confidence, reason) ="
+            " (SELECT person_id, NULL, reason FROM visits WHERE id = visit)"
+            f" WHERE person_id {_AMONG}"
+            " AND (SELECT corrected AND NOT erased FROM visits WHERE id = visit)",
+            ids,
+        )
         store.rows(
             "UPDATE events SET person_id = NULL, confidence = NULL, box = NULL, position = NULL,"
             " detail = NULL, reason = 'forgotten'"
             f" WHERE type != 'person.forgotten' AND (person_id {_AMONG} OR visit {_AMONG})",
-            json.dumps([*ids, *visits]),
+            json.dumps(doomed.ids + doomed.visits),
         )
-        for (person_id,) in store.rows(f"DELETE FROM people WHERE id {_AMONG} RETURNING id", among):
+        for (person_id,) in store.rows(f"SELECT id FROM people WHERE id {_AMONG}", ids):
+            store.rows("DELETE FROM people WHERE id = ?", person_id)
             append(store, Entry("person.forgotten", person_id=person_id))
-        people.gallery_changed(store)
-    return visits
-
-
-def scrub(store: Store) -> None:
-    """Rewrite the file and empty its log: SQLite leaves copies of rows that it has moved."""
-    try:
-        clips.sweep(store)
-        store.rows("VACUUM")
-        deadline = time.monotonic() + 30
-        # SQLite waits for readers, but not for another process's checkpoint.
-        while store.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-            if time.monotonic() > deadline:
-                raise sqlite3.OperationalError("another program is still reading it")
-            time.sleep(0.1)
-    except sqlite3.OperationalError as error:
-        raise WatchdError(
-            f"deleted, but traces remain until the store is rewritten ({error}):"
-            " mend that, then run `watchd forget` again"
-        ) from None
-
-
-def forget(store: Store, name: str) -> None:
-    if people.find(store, name) is None:
-        scrub(store)  # finishes an erasure that was cut short
-    with store.transaction():
-        person_id = people.require(store, name)
-        former = store.rows("SELECT id FROM former_ids WHERE person_id = ?", person_id)
-        ids = [person_id, *(former_id for (former_id,) in former)]
-        _remember(store.folder, ids + erase(store, ids))
-    scrub(store)
+            people.gallery_changed(store)

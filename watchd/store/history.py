@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from watchd.events import VERSION, Box, StoredType
-from watchd.text import name_key
 
 from . import timebase
 from .database import Store
@@ -66,7 +65,7 @@ class Extent(NamedTuple):
 @dataclass(frozen=True)
 class Filter:
     camera: str | None = None
-    person: str | None = None
+    person_id: str | None = None
     type: str | None = None  # whole, or the part before the dot
     since: float | None = None
     until: float | None = None
@@ -117,7 +116,8 @@ def read(store: Store, after: int, limit: int, only: Filter = Filter()) -> list[
     clauses = {
         "seq > ?": after,
         "camera = ?": only.camera,
-        "person_id = (SELECT id FROM people WHERE key = ?)": only.person and name_key(only.person),
+        "person_id = ? AND NOT EXISTS (SELECT 1 FROM visits WHERE visits.id = visit"
+        " AND corrected AND visits.person_id IS NOT events.person_id)": only.person_id,
         "? IN (type, substr(type, 1, instr(type, '.') - 1))": only.type,
         "time >= ?": only.since,
         "time < ?": only.until,

@@ -36,14 +36,14 @@ def _local(seconds: float, zone: tzinfo | None) -> datetime:
 def present(store: Store, now: float, zone: tzinfo | None = None) -> list[Present]:
     """Those whose latest visit with a direction, within a day, was inwards."""
     rows = store.rows(
-        "SELECT name, person_id, max(started), camera, direction FROM visits"
+        "SELECT name, person_id, started, camera, direction, max(started - skew) FROM visits"
         " INDEXED BY visits_started JOIN people ON people.id = person_id"
         " WHERE started > ? AND direction IS NOT NULL GROUP BY person_id ORDER BY key",
         now - _LAPSES_AFTER,
     )
     return [
         Present(person=name, person_id=person_id, since=_local(since, zone), camera=camera)
-        for name, person_id, since, camera, direction in rows
+        for name, person_id, since, camera, direction, _ in rows
         if direction == "in"
     ]
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from watchd.config import Storage
 
-from . import clips
+from . import clips, timebase
 from .database import Store
 
 __all__ = ["disk_is_low", "expire", "hold_reserve", "release_reserve", "used_bytes"]
@@ -45,41 +45,48 @@ def release_reserve(store: Store) -> None:
     (store.folder / "reserve").unlink(missing_ok=True)
 
 
-def _drop_pictures(store: Store, before: float, most: int) -> int:
-    query = (
+def _drop_pictures(store: Store, age: float | None, most: int) -> int:
+    old = "1" if age is None else timebase.older_than(store, age, "time")
+    return store.changes(
         "DELETE FROM pictures WHERE rowid IN"
-        " (SELECT rowid FROM pictures WHERE time < ? ORDER BY time LIMIT ?) RETURNING 1"
+        f" (SELECT rowid FROM pictures WHERE {old} ORDER BY time - skew LIMIT ?)",
+        most,
     )
-    return len(store.rows(query, before, most))
 
 
-def _drop_events(store: Store, before: float, now: float, most: int) -> int:
+def _drop_events(store: Store, age: float, most: int) -> int:
     """Only ever from the start of the log, so that what remains has no holes."""
-    last = None
-    for seq, time in store.rows("SELECT seq, time FROM events ORDER BY seq LIMIT ?", most):
-        if time < before:
+    last, future = None, timebase.peek(store).now + _DAY
+    query = (
+        f"SELECT seq, {timebase.older_than(store, age, 'time')}, time - skew FROM events"
+        " ORDER BY seq LIMIT ?"
+    )
+    for seq, old, steady in store.rows(query, most):
+        if old:
             last = seq
-        elif time < now + _DAY:  # an event dated by a wild clock must not shield the rest
+        elif steady < future:  # a wild date from format 1 must not shield the rest
             break
-    dropped = store.rows("DELETE FROM events WHERE seq <= ? RETURNING visit", last)
+    visits = store.rows("SELECT DISTINCT visit FROM events WHERE seq <= ?", last)
+    dropped = store.changes("DELETE FROM events WHERE seq <= ?", last)
     store.sql.executemany(
         "DELETE FROM visits WHERE id = ?1 AND ended IS NOT NULL"
         " AND NOT EXISTS (SELECT 1 FROM events WHERE visit = ?1)",
-        {row for row in dropped if row[0]},
+        visits,
     )
-    return len(dropped)
+    return dropped
 
 
-def expire(store: Store, limits: Storage, now: float) -> bool:
+def expire(store: Store, limits: Storage) -> bool:
     """Delete a batch of what is too old or doesn't fit. True if there may be more."""
     cap = limits.max_megabytes * 1e6
     with store.transaction():
-        oldest = now - limits.picture_days * _DAY
-        dropped = clips.drop_oldest(store, oldest, 20) + _drop_pictures(store, oldest, 100)
-        dropped += _drop_events(store, now - limits.event_days * _DAY, now, _BATCH)
+        age = limits.picture_days * _DAY
+        dropped = clips.drop_oldest(store, age, 20) + _drop_pictures(store, age, 100)
+        dropped += _drop_events(store, limits.event_days * _DAY, _BATCH)
         # The tenth left over is for the log and for what arrives before the next call.
         if used_bytes(store) > 0.9 * cap - _reserve_bytes(limits):
-            dropped += _drop_media(store) or _drop_oldest_events(store, now)
+            # People are never dropped, so a large gallery could take the cap; the last hour stays.
+            dropped += _drop_media(store) or _drop_events(store, 3600, 500)
         elif disk_is_low(store):
             dropped += _drop_media(store)
     if dropped:
@@ -90,9 +97,4 @@ def expire(store: Store, limits: Storage, now: float) -> bool:
 
 
 def _drop_media(store: Store) -> int:
-    return clips.drop_oldest(store, float("inf"), 1) or _drop_pictures(store, float("inf"), 20)
-
-
-def _drop_oldest_events(store: Store, now: float) -> int:
-    """People are never dropped, so a large gallery could take the cap; the last hour stays."""
-    return _drop_events(store, now - 3600, now, 500)
+    return clips.drop_oldest(store, None, 1) or _drop_pictures(store, None, 20)

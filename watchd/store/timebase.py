@@ -12,7 +12,7 @@ from watchd import clock
 
 from .database import Store
 
-__all__ = ["Reading", "cutoff", "peek", "sync"]
+__all__ = ["Reading", "older_than", "peek", "sync"]
 
 _HOUR, _DAY = 3600, 86400
 _EARLIEST = 1_767_225_600  # 2026, before any release
@@ -72,9 +72,9 @@ def _booted(store: Store, before: Reading | None, wall: float, uptime: float) ->
     if before:
         last = max(last or 0, before.changed)
     elif last is None or _EARLIEST <= wall < last:  # format 1 took any node's word for the time
-        last = wall
+        return Reading(clock.boot_id(), wall - uptime, 0, wall, 0, 0)
     # A little of the gap counts at once, so that visits either side of it aren't neighbours.
-    now = last + min(max(wall - last - (before.skew if before else 0), 0), _NOTABLE)
+    now = last + min(max(wall - last - (before.skew if before else 0), 1), _NOTABLE)
     believed = before.believed if before else 0
     return Reading(clock.boot_id(), now - uptime, wall - now, now, wall - now, believed)
 
@@ -107,7 +107,7 @@ def sync(store: Store) -> Reading:
         store.rows("DELETE FROM clock")
         store.rows("INSERT INTO clock VALUES (?, ?, ?, ?, ?, ?)", *reading)
         if before is None:
-            store.rows("INSERT INTO boots VALUES (?, 0)", reading.changed)
+            store.rows("INSERT INTO boots SELECT ?, 0 FROM events LIMIT 1", reading.changed)
             return reading
         absurd = before.changed + before.skew < _EARLIEST
         if reading.boot != before.boot:
@@ -131,11 +131,14 @@ def _redate_visits(store: Store, wrong: float, right: float) -> None:
     )
 
 
-def cutoff(store: Store, age: float) -> float:
-    """The steady time before which every row is surely older than `age` seconds."""
+def older_than(store: Store, age: float, column: str) -> str:
+    """SQL that is true of a row whose `column` is surely more than `age` seconds ago."""
     reading = sync(store)
     running = reading.now - age
-    with_downtime = store.value(
-        "SELECT max(min(ended, ? - skew)) FROM boots", running + min(reading.skew, reading.believed)
+    date = running + min(reading.skew, reading.believed)
+    downtime = store.value("SELECT max(min(ended, ? - skew)) FROM boots", date)
+    # A node's backlog may stand before the downtime that it really followed, so its date counts.
+    return (
+        f"{column} - skew < {max(running, downtime or running)!r}"
+        f" AND ({column} - skew < {running!r} OR {column} < {date!r})"
     )
-    return max(running, with_downtime or running)

@@ -32,9 +32,21 @@ async function open(person, everyone, refresh) {
   const merge = () => confirm(`Merge ${person.name} into ${into.selectedOptions[0].text}?`,
     "Their photos and visits move over. This can't be undone.", "Merge them",
     () => change("Merged.", "POST", `${path}/merge`, { body: { into: into.value } }));
-  const forget = () => confirm(`Forget ${person.name}?`,
-    "Their name, photos, snapshots and clips are erased. This can't be undone.", "Forget for good",
-    () => change("Forgotten.", "DELETE", path));
+  const forget = async () => {
+    const waiting = dialog(`Forget ${person.name}?`, h("p.soft", { role: "status" }, "Looking for their face in past visits…"));
+    const tally = await get(`${path}/erasure`).catch((error) => {
+      waiting.close();
+      throw error;
+    });
+    if (!waiting.open) return;
+    waiting.close();
+    confirm(`Forget ${person.name}?`,
+      `This erases their name and photos, ${count(tally.visits, "visit")}, ${count(tally.pictures, "picture")} ` +
+        `(${tally.pictures_of_others} from other people's visits) and ${count(tally.clips, "clip")}. ` +
+        (tally.damaged_stores ? `It also deletes ${count(tally.damaged_stores, "damaged store")} set aside. ` : "") +
+        "This can't be undone.",
+      "Forget for good", () => change("Forgotten.", "DELETE", path));
+  };
   const remove = (photo) => confirm("Remove this photo?", photo.source, "Remove it",
     () => change("Photo removed.", "DELETE", `${path}/photos/${photo.id}`));
 
