@@ -1,13 +1,11 @@
 """Wall clocks that can be set: one for this process, and one for a site's."""
 
-import os
 import time
 from itertools import count
 
 from watchd import clock
 
-# Every Python that starts with this on its path reads its clock's error from a file.
-_SITECUSTOMIZE = """
+_READ_ERROR = """
 import time
 true = time.time
 time.time = lambda: true() + float(open({path!r}).read())
@@ -37,13 +35,9 @@ class SiteClock:
     """The wall clock of every process that a site starts from now on."""
 
     def __init__(self, site, error=0.0):
-        (folder := site.folder / "clock").mkdir()
-        self._path = folder / "error"
-        (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE.format(path=str(self._path)))
-        site.env["PYTHONPATH"] = os.pathsep.join(
-            filter(None, [str(folder), site.env.get("PYTHONPATH")])
-        )
+        self._path = site.folder / "clock-error"
         self.set(error)
+        site.inject(_READ_ERROR.format(path=str(self._path)))
 
     def set(self, error):
         (draft := self._path.with_suffix(".new")).write_text(str(error))

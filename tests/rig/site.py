@@ -59,6 +59,13 @@ class Site:
         self.config.write_text(toml({**tables, "console": console}), "utf-8")
         return self
 
+    def inject(self, code):
+        """Run this first in every process that starts from now on."""
+        (folder := self.folder / "inject").mkdir()
+        (folder / "sitecustomize.py").write_text(code)
+        earlier = self.env.get("PYTHONPATH")
+        self.env["PYTHONPATH"] = f"{folder}:{earlier}" if earlier else str(folder)
+
     def cli(self, *words, status=0, typed=None):
         result = subprocess.run(
             [*WATCHD, *map(str, words)],

@@ -88,7 +88,7 @@ def run_node(load: Callable[[], Config], hub: str, key: Path) -> None:
             break
     notify("STOPPING=1")
     crew.stop()
-    spool.flush(everything=True)
+    spool.close()
     if not uplink.drained:
         if not spool.durable:
             raise WatchdError(f"stopped with {uplink.waiting} messages that {hub} has not taken")

@@ -55,6 +55,10 @@ class Spool:
         except (OSError, WatchdError):
             self._report(f"{folder} can't be written", "set WATCHD_STATE_DIR to a folder that can")
 
+    def close(self) -> None:
+        self.flush(everything=True)
+        self._held.close()
+
     def _report(self, cause: str, remedy: str) -> None:
         trouble = f"{cause}, so a restart of the node would lose its backlog: {remedy}"
         if trouble != self.trouble:

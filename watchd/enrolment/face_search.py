@@ -74,10 +74,10 @@ class FaceSearch:
 
     def _shown_after(self, store: Store, wanted: set[str], own: set[str]) -> set[str]:
         """Other people's visits whose snapshots show that the person stayed."""
-        seen = [spans.of_visit(store, visit) for visit in own]
+        seen = spans.of_visits(store, own).values()
         erased, soon_after = spans.Coverage(seen), spans.Coverage(seen, _STAYS_FOR)
         shown, stays = set(), dict[str, float]()
-        pictured = sorted(erasure.pictured(store), key=lambda pair: pair[1])
+        pictured = sorted(spans.pictured(store).items(), key=lambda pair: pair[1])
         for visit, span in track(pictured, "Searching snapshots"):
             near = soon_after.overlaps(span) or span.start <= stays.get(span.camera, -np.inf)
             if near and not erased.overlaps(span):

@@ -32,7 +32,7 @@ class _Loader(threading.Thread):
         super().__init__(name=describer, daemon=True)
         self._fetch = fetch
         self.found: Describer | None = None
-        self.cause = "it is still being downloaded"
+        self.cause = "it is still being loaded or downloaded"
         self.tried, self.cancelled = threading.Event(), threading.Event()
         self.start()
 

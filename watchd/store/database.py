@@ -17,12 +17,14 @@ __all__ = ["FAILURES", "FILE_NAME", "Store", "check_version", "explain", "files_
 FILE_NAME = "watchd.db"
 FAILURES = (sqlite3.DatabaseError, Damaged)  # what any use of an open store may raise
 _OLDEST_SQLITE = (3, 34)
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _REMEDY = "run `watchd restore BACKUP`, or move it away to start afresh"
 
 
 def is_damage(error: Exception) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return isinstance(error, Damaged) or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    garbled = str(error).startswith(("Could not decode", "malformed JSON"))  # these have no code
+    return isinstance(error, Damaged) or garbled or code in _DAMAGE
 
 
 def explain(error: Exception) -> str:
@@ -30,7 +32,7 @@ def explain(error: Exception) -> str:
     if isinstance(error, Damaged):
         return str(error)
     if is_damage(error):
-        return f"the store is damaged ({error}): {_REMEDY}"
+        return f"the store is damaged: {_REMEDY}"  # SQLite's own words may quote a name
     return f"the store can't be used ({error}): run `watchd doctor`"
 
 

@@ -1,7 +1,7 @@
 """What goes from the store when people or visits are erased, and taking it out."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import NamedTuple
 
 from . import people, spans
@@ -9,7 +9,7 @@ from .database import Store
 from .history import Entry, append
 from .spans import Coverage, Span
 
-__all__ = ["Plan", "erase", "pictured", "plan", "visits_of"]
+__all__ = ["Plan", "erase", "plan", "visits_of"]
 
 _AMONG = "IN (SELECT value FROM json_each(?1))"
 
@@ -31,24 +31,12 @@ def visits_of(store: Store, ids: Collection[str]) -> list[str]:
     return [visit for (visit,) in rows]
 
 
-def pictured(store: Store) -> Iterator[tuple[str, Span]]:
-    """Each visit that has pictures."""
-    for visit, camera, start, end in store.rows(
-        "SELECT id, camera, started - skew, ended - skew FROM visits"
-        " WHERE id IN (SELECT visit FROM pictures)"
-    ):
-        yield visit, spans.of_visit(store, visit) if end is None else Span(camera, start, end)
-
-
 def plan(store: Store, ids: Collection[str], shown_in: Collection[str] = ()) -> Plan:
     """`shown_in` are other people's visits whose pictures are known to show these people."""
     with store.transaction(write=False):
         own = set(visits_of(store, ids))
-        candidates = dict(pictured(store))
-        in_view = Coverage(
-            [spans.of_visit(store, visit) for visit in own]
-            + [candidates[visit] for visit in shown_in if visit in candidates]
-        )
+        candidates = spans.pictured(store)
+        in_view = Coverage(spans.of_visits(store, [*own, *shown_in]).values())
         clips = store.rows("SELECT name, camera, started - skew, ended - skew FROM clips")
     return Plan(
         list(ids),

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from watchd.errors import WatchdError
 
 from . import clips, copies, erasure, forgotten
-from .database import Store
+from .database import Store, is_damage
 
 __all__ = ["Search", "Tally", "Traces", "erase_all", "forget", "preview", "scrub"]
 
@@ -80,6 +80,8 @@ def scrub(store: Store) -> None:
                 raise sqlite3.OperationalError("another program is still reading it")
             time.sleep(0.1)
     except sqlite3.OperationalError as error:
+        if is_damage(error):
+            raise
         raise WatchdError(
             f"deleted, but traces remain until the store is rewritten ({error}):"
             " mend that, then run `watchd forget` again"

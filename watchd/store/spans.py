@@ -1,5 +1,6 @@
 """When a visit was in view, in steady time, and whose pictures may therefore show it."""
 
+import json
 import math
 from bisect import bisect_right
 from collections import defaultdict
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 from .database import Store
 
-__all__ = ["MARGIN", "Coverage", "Span", "last_known", "near_erased", "of_visit"]
+__all__ = ["MARGIN", "Coverage", "Span", "last_known", "near_erased", "of_visits", "pictured"]
 
 MARGIN = 10.0  # seconds round a visit in which another's picture may show the person
 
@@ -38,14 +39,24 @@ def last_known(store: Store, visit: str, camera: str) -> float | None:
     return known
 
 
-def of_visit(store: Store, visit: str) -> Span:
-    camera, start, end = store.rows(
-        "SELECT camera, started - skew, ended - skew FROM visits WHERE id = ?", visit
-    )[0]
-    if end is None:
-        cut_off = _last_seq(store, visit) <= store.value("SELECT since FROM meta")
-        end = (last_known(store, visit, camera) or start) if cut_off else math.inf
-    return Span(camera, start, end)
+def of_visits(store: Store, visits: Iterable[str]) -> dict[str, Span]:
+    """One that is still open has no end, unless a restore cut it off."""
+    found, since = {}, store.value("SELECT since FROM meta")
+    for visit, camera, start, end in store.rows(
+        "SELECT id, camera, started - skew, ended - skew FROM visits"
+        " WHERE id IN (SELECT value FROM json_each(?))",
+        json.dumps(list(visits)),
+    ):
+        if end is None:
+            cut_off = _last_seq(store, visit) <= since
+            end = (last_known(store, visit, camera) or start) if cut_off else math.inf
+        found[visit] = Span(camera, start, end)
+    return found
+
+
+def pictured(store: Store) -> dict[str, Span]:
+    """Of each visit that has pictures."""
+    return of_visits(store, (row[0] for row in store.rows("SELECT DISTINCT visit FROM pictures")))
 
 
 class Coverage:
