@@ -51,7 +51,7 @@ def test_every_route_needs_a_sign_in_and_a_viewer_changes_nothing(console, web):
     assert "default-src 'none'" in web.get("/").headers["content-security-policy"]
 
 
-def test_a_link_works_once_and_attempts_are_limited(console, web):
+def test_a_link_works_once_and_attempts_are_limited_until_a_reset(console, web):
     secret, password = link(console), "correct horse é"
 
     def status(path, **body):
@@ -65,6 +65,14 @@ def test_a_link_works_once_and_attempts_are_limited(console, web):
     assert status("/api/session", name="Admin", password=password) == 204
     guesses = [status("/api/session", name="admin", password="guess") for _ in range(6)]
     assert guesses == [401] * 5 + [429]
+    secret = link(console, "--user", "ADMIN")
+    web.cookies.clear()
+    asking = {"Authorization": f"Link {secret}"}
+    assert web.get("/api/session", headers=asking).json()["name"] == "admin"
+    assert web.get("/api/people", headers=asking).status_code == 401
+    assert status("/api/session", name="admin", password=password) == 429
+    assert status("/api/password", link=secret, password=password) == 204
+    assert status("/api/session", name="admin", password=password) == 204
 
 
 def test_other_sites_and_hosts_are_refused(console, web):

@@ -1,8 +1,10 @@
 """`watchd console`: links, users and tokens. And `watchd report`."""
 
+import re
 import sys
 import time
 from datetime import date, timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -26,32 +28,55 @@ def _accounts() -> "Accounts":
     return Accounts(paths.make_private_folder(paths.state_dir()))
 
 
+def _address(config_file: Path | None) -> tuple[str, str]:
+    """Where the running console says that it is; or else where the config puts it, and why."""
+    from watchd.config import load_config
+    from watchd.lock import is_running
+
+    note = paths.state_dir() / paths.CONSOLE_ADDRESS
+    if not (is_running(paths.state_dir()) and note.exists()):
+        doubt = "The console isn't being served yet: see `watchd status`."
+    elif re.fullmatch(
+        r"https?://[\w.:%\[\]-]*[\w\]]", served := note.read_text("utf-8", "replace")
+    ):
+        return served, ""
+    else:
+        doubt = f"{note} is damaged, so this is the config's address: restart watchd to mend it."
+    return load_config(config_file).console.address, doubt
+
+
 @console.callback(invoke_without_command=True)
 def link(
     context: typer.Context,
-    user: Annotated[str, typer.Option(help="Whose password the link sets.")] = "admin",
+    user: Annotated[
+        str | None,
+        typer.Option(help="Whose password the link sets: admin, or with --viewer, viewer."),
+    ] = None,
     viewer: Annotated[
-        bool | None, typer.Option("--viewer/--admin", help="A viewer can change nothing.")
+        bool | None,
+        typer.Option(
+            "--viewer/--admin",
+            help="A viewer can change nothing. Without either, a user keeps their role,"
+            " and a new one other than admin is a viewer.",
+        ),
     ] = None,
     config_file: ConfigFile = None,
 ) -> None:
     """Print a one-time link that sets a password for the web console."""
     if context.invoked_subcommand:
         return
-    from watchd.config import load_config
-    from watchd.lock import is_running
-
-    if viewer and user == "admin":
-        user = "viewer"
-    accounts, state = _accounts(), paths.state_dir()
-    running, served = is_running(state), state / paths.CONSOLE_ADDRESS
-    if running and served.exists():
-        address = served.read_text()
-    else:
-        address = load_config(config_file).console.address
-        complain("The console isn't being served yet: see `watchd status`.")
+    if user is None:
+        user = "viewer" if viewer else "admin"
+    accounts, (address, doubt) = _accounts(), _address(config_file)
     secret = accounts.invite(user, None if viewer is None else "viewer" if viewer else "admin")
-    complain(f"Open this within an hour to set the password of {user}. It works once.")
+    if (owner := accounts.look_up(secret, "link")) is None:
+        raise WatchdError("the link was replaced, or the clock jumped: run this again")
+    if doubt:
+        complain(doubt)
+    role = "an admin" if owner.role == "admin" else "a viewer"
+    complain(
+        f"Open this within an hour to set the password of {owner.name}, {role}. It works once."
+    )
     say(f"{address}/#/welcome/{secret}")
 
 
@@ -66,7 +91,7 @@ def token(
 
 @console.command("list")
 def list_accounts() -> None:
-    """List the users and tokens."""
+    """List the users, tokens and unused links."""
     for kind, name, role in _accounts().listing():
         say(f"{kind:<5}  {role:<6}  {name}")
 

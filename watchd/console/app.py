@@ -14,7 +14,7 @@ from fastapi.staticfiles import StaticFiles
 
 from watchd import __version__
 from watchd.child import Orders
-from watchd.errors import Missing, WatchdError
+from watchd.errors import Damaged, Missing, WatchdError
 from watchd.store.database import explain
 
 from . import forgetting, live, metrics, people, sessions, visits
@@ -34,7 +34,8 @@ def _refuse(_request: Request, error: Exception) -> Response:
         detail = f"{key or 'the body'}: {first['msg'].removeprefix('Value error, ')}"
         return JSONResponse({"detail": detail.encode(errors="replace").decode()}, 422)
     if isinstance(error, WatchdError):
-        return JSONResponse({"detail": str(error)}, 404 if isinstance(error, Missing) else 400)
+        status = 404 if isinstance(error, Missing) else 503 if isinstance(error, Damaged) else 400
+        return JSONResponse({"detail": str(error)}, status)
     return JSONResponse({"detail": explain(error)}, 503)
 
 

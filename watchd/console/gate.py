@@ -9,8 +9,9 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from watchd.config import Console, is_loopback
+from watchd.errors import Damaged
 
-from .accounts import Accounts, Grant
+from .accounts import DEAD_LINK, Accounts, Grant, Kind
 
 __all__ = ["MAX_UPLOAD", "Gate", "cookie_name"]
 
@@ -52,7 +53,7 @@ class Gate:
             name = urlsplit(f"//{host}").hostname or ""
             # A foreign name that resolves to this machine is how a web page would get in.
             if not is_loopback(name) and name not in (
-                console.host,
+                console.host.lower(),
                 urlsplit(console.address).hostname,
             ):
                 raise HTTPException(400, "unknown host name: set console.url to it")
@@ -62,6 +63,12 @@ class Gate:
         except ValueError:
             raise HTTPException(400, "malformed Host or Origin") from None
 
+    def _look_up(self, secret: str, kind: Kind) -> Grant | None:
+        try:
+            return self._accounts.look_up(secret.strip(), kind)
+        except Damaged as error:
+            raise HTTPException(503, str(error)) from None
+
     def _authorise(self, request: Request) -> Grant | None:
         method, path = request.method, request.scope["path"]
         reading = method in ("GET", "HEAD")
@@ -69,10 +76,14 @@ class Gate:
             return None
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         grant = None
+        if scheme.lower() == "link" and (method, path) == ("GET", "/api/session"):
+            if grant := self._look_up(token, "link"):  # it may only ask whose it is
+                return grant
+            raise HTTPException(401, DEAD_LINK)
         if by_token := scheme.lower() == "bearer":
-            grant = self._accounts.look_up(token.strip(), "token")
+            grant = self._look_up(token, "token")
         elif session := request.cookies.get(cookie_name(self._console)):
-            grant = self._accounts.look_up(session, "session")
+            grant = self._look_up(session, "session")
         if grant is None and (method, path) not in _OPEN:
             raise HTTPException(401, "sign in, or send a token", {"WWW-Authenticate": "Bearer"})
         if reading or (method, path) in _OPEN:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from watchd.config import Console
 from watchd.text import name_key
 
-from .accounts import SESSION_SECONDS, Accounts, Grant
+from .accounts import DEAD_LINK, SESSION_SECONDS, Accounts, Grant
 from .context import TheOrders
 from .gate import cookie_name
 
@@ -45,6 +45,10 @@ class Attempts:
     def failed(self, address: str, name: str) -> None:
         self._failures.append((time.monotonic(), address, name))
 
+    def forgive(self, name: str) -> None:
+        """Guesses at other names still count, or any user's link would renew a guesser's quota."""
+        self._failures = deque(failure for failure in self._failures if failure[2] != name)
+
 
 class Credentials(BaseModel):
     name: str
@@ -75,7 +79,7 @@ def _remember(response: Response, console: Console, session: str) -> None:
 
 @router.get("/session")
 async def who_am_i(request: Request) -> Grant:
-    """The caller's name and role."""
+    """The caller's name and role. With `Authorization: Link SECRET`, those of that link."""
     grant: Grant = request.state.grant
     return grant
 
@@ -101,8 +105,14 @@ def sign_out(request: Request, response: Response, orders: TheOrders) -> None:
 
 
 @router.post("/password", status_code=204)
-def set_password(given: NewPassword, response: Response, orders: TheOrders) -> None:
-    """Redeem a link from `watchd console`."""
-    if (session := Accounts(orders.state).accept(given.link, given.password)) is None:
-        raise HTTPException(401, "this link is used or has expired: run `watchd console` again")
+def set_password(
+    given: NewPassword, request: Request, response: Response, orders: TheOrders
+) -> None:
+    """Redeem a link from `watchd console`. It lifts the limit on that user's sign-ins."""
+    if (accepted := Accounts(orders.state).accept(given.link, given.password)) is None:
+        raise HTTPException(401, DEAD_LINK)
+    name, session = accepted
+    attempts: Attempts = request.app.state.attempts
+    with attempts.turn:
+        attempts.forgive(name_key(name))
     _remember(response, orders.config.console, session)

@@ -1,6 +1,6 @@
 // The frame round the pages: signing in, routing and alerts.
 
-import { call, followEvents, get, news } from "./api.js";
+import { call, followEvents, get, news, url } from "./api.js";
 import { empty, field, fill, form, h, toast } from "./dom.js";
 import live from "./live.js";
 import people from "./people.js";
@@ -35,15 +35,25 @@ function signIn() {
     h("small", {}, "No password, or lost it? Run ", h("code", {}, "watchd console"), " for a link."));
 }
 
-function welcome(link) {
+const ROLES = { admin: "an admin, who can change everything", viewer: "a viewer, who can change nothing" };
+
+async function welcome(link, signal) {
+  const owner = await fetch(url("session"), { headers: { Authorization: `Link ${link}` } })
+    .then((response) => response.json())
+    .catch(() => ({ detail: "watchd doesn't answer." }));
+  if (signal.aborted) return;
   const password = h("input", { type: "password", autocomplete: "new-password", minLength: 8, required: true });
   const submit = async () => {
     await call("POST", "password", { body: { link, password: password.value } });
     toast(`Next time, sign in as ${(await get("session")).name}.`);
     location.replace("#/live");
   };
-  gateway("Choose a password", submit, field("Password (8 characters or more)", password),
-    h("button.primary", {}, "Save and sign in"));
+  gateway("Choose a password", submit,
+    owner.name && h("p", {}, "This link is for ", h("strong", {}, owner.name), `, ${ROLES[owner.role]}.`),
+    field("Password (8 characters or more)", password), h("button.primary", {}, "Save and sign in"));
+  if (owner.detail) {
+    fill(main.querySelector("[role=alert]"), owner.detail[0].toUpperCase() + owner.detail.slice(1)).hidden = false;
+  }
 }
 
 async function route() {
@@ -51,7 +61,7 @@ async function route() {
   const { signal } = (showing = new AbortController());
   for (const open of document.querySelectorAll("dialog")) open.close();
   const [path, query] = location.hash.slice(2).split("?");
-  if (path.startsWith("welcome/")) return welcome(path.slice("welcome/".length));
+  if (path.startsWith("welcome/")) return welcome(path.slice("welcome/".length), signal);
   const name = Object.hasOwn(pages, path) ? path : "live";
   try {
     if (!session) {
