@@ -1,16 +1,23 @@
 """Logging to standard error, with the known secrets taken out."""
 
 import base64
+import json
 import logging
 import os
+import re
 import sys
 from collections.abc import Iterable
+from pathlib import PurePath
 from urllib.parse import quote
 
-__all__ = ["configure", "hide", "scrub"]
+from . import urls
+
+__all__ = ["configure", "hide", "hide_url", "scrub", "scrub_urls"]
 
 _PRIORITIES = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3}
+_SHORTEST_ALONE = 6  # characters; a shorter secret would match ordinary words and numbers
 _secrets: list[str] = []
+_stand_ins: dict[str, str] = {}  # by each spelling of each hidden URL
 
 
 def hide(secrets: Iterable[str]) -> None:
@@ -18,14 +25,35 @@ def hide(secrets: Iterable[str]) -> None:
     forms = {
         form
         for secret in secrets
-        for form in (secret, quote(secret, safe=""), base64.b64encode(secret.encode()).decode())
+        for raw in [secret.encode(errors="surrogateescape")]
+        for form in (secret, quote(raw, safe=""), base64.b64encode(raw).decode())
     }
     _secrets[:] = sorted({*_secrets, *forms} - {""}, key=len, reverse=True)
 
 
+def hide_url(url: str) -> None:
+    """Show only its host from now on, whether it comes as typed, as a path, tidied or quoted."""
+    plain = {url.strip(), str(PurePath(url)), " ".join(url.split())}
+    quoted = {in_quotes(text)[1:-1] for text in plain for in_quotes in (repr, json.dumps)}
+    _stand_ins.update(dict.fromkeys(plain | quoted, urls.public(url)))
+    hide(urls.secrets_in(url))
+
+
+def scrub_urls(text: str) -> str:
+    for spelling in sorted(_stand_ins, key=len, reverse=True):
+        text = text.replace(spelling, _stand_ins[spelling])
+    return text
+
+
 def scrub(text: str) -> str:
+    """A short secret goes only from where a login or a query would hold it."""
+    text = scrub_urls(text)
     for secret in _secrets:
-        text = text.replace(secret, "***")
+        if len(secret) >= _SHORTEST_ALONE:
+            text = text.replace(secret, "***")
+        else:
+            literal = re.escape(secret)
+            text = re.sub(rf"(?<=:){literal}(?=@)|(?<==){literal}(?!\w)", "***", text)
     return text
 
 

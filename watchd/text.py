@@ -4,14 +4,15 @@ import hashlib
 import re
 import unicodedata
 
+from . import urls
 from .errors import WatchdError
 
-__all__ = ["MAX_NAME", "clean_name", "name_key", "slug"]
+__all__ = ["MAX_NAME", "clean_name", "name_key", "slug", "tidy_name"]
 
 MAX_NAME = 200
 
 
-def clean_name(name: str) -> str:
+def tidy_name(name: str) -> str:
     """One spelling for a name however it was typed: composed, with single spaces."""
     if len(name) > MAX_NAME:
         raise WatchdError(f"a name can have at most {MAX_NAME} characters, not {len(name)}")
@@ -23,9 +24,16 @@ def clean_name(name: str) -> str:
     return name
 
 
+def clean_name(name: str) -> str:
+    """A name to be stored. It is shown everywhere, so a URL would give its password away."""
+    if urls.is_url(name):
+        raise WatchdError(f"{urls.public(name)} is a URL, where a name was expected")
+    return tidy_name(name)
+
+
 def name_key(name: str) -> str:
     """Names that differ only in case belong to one person."""
-    return unicodedata.normalize("NFC", clean_name(name).casefold())
+    return unicodedata.normalize("NFC", tidy_name(name).casefold())
 
 
 def slug(name: str) -> str:

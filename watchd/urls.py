@@ -1,5 +1,6 @@
 """Camera addresses, and the secrets that they hold."""
 
+import os
 import re
 from pathlib import Path
 from typing import Literal
@@ -7,7 +8,18 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from .errors import WatchdError
 
-__all__ = ["Kind", "check_source", "kind_of", "public", "secrets_in", "split_login", "with_login"]
+__all__ = [
+    "Kind",
+    "check_path",
+    "check_source",
+    "is_url",
+    "kind_of",
+    "public",
+    "redact",
+    "secrets_in",
+    "split_login",
+    "with_login",
+]
 
 Kind = Literal["file", "device", "network"]
 _SCHEMES = ("rtsp", "rtsps", "http", "https")
@@ -15,12 +27,35 @@ _SCHEMES = ("rtsp", "rtsps", "http", "https")
 _LOGIN = re.compile(
     r"(?P<scheme>[^:/]*:/*)(?P<user>[^:/]*)(?::(?!\d+/[^@]*[/?])(?P<password>.*))?@", re.S
 )
+_SECRET_KEY = "pass|pwd|token|key"
+_URL = re.compile(
+    r"\w://"
+    r"|\b(rtsp|http)s?(:/|;?//)"  # as a path collapses it, or mistyped
+    r"|(^|/)[a-z][\w+.-]+:/[^/]*:.*@"  # another scheme, collapsed
+    r"|^[a-z][^\s/:]*:\S+@[\w-]+[.:/]\w"  # a login and a host, with no scheme
+    rf"|[?&]\w*({_SECRET_KEY})\w*=",
+    re.I | re.S,
+)
+_SCHEME = re.compile(r"\s*(?:([\w+.-]+)://+|((?:rtsp|http)s?)(?::/*|;?/+)|([\w+.-]+):/)", re.I)
+_HOST = re.compile(r"(\[[\w:.%]*\]|[\w.*-]*)(:\d{1,5}(?![^/?#]))?")
+
+
+def is_url(text: str) -> bool:
+    """Whether text that should be something else, such as a name or a path, holds a URL."""
+    return bool(_URL.search(text))
+
+
+def check_path(path: str) -> None:
+    if is_url(path) and not os.path.exists(path):
+        raise WatchdError(f"{public(path)} is a URL, where a file or folder was expected")
 
 
 def kind_of(source: str) -> Kind:
     if source.startswith("/dev/") or (source.isdecimal() and not Path(source).is_file()):
         return "device"
-    looks_like_url = "://" in source or re.match(r"(rtsp|http)s?:|[^/]*:.*@", source, re.I)
+    looks_like_url = (
+        is_url(source) or "://" in source or re.match(r"(rtsp|http)s?:|[^/]*:.*@", source, re.I)
+    )
     return "network" if looks_like_url else "file"
 
 
@@ -37,11 +72,27 @@ def public(source: str) -> str:
     """What may be shown. Some cameras take their password in the path or query, so both go."""
     if kind_of(source) != "network":
         return source
-    found = re.match(r"([\w+.-]+://)?(?:.*@)?([^/?#]*)", split_login(source)[0], re.S)
-    assert found
-    return (
-        (found[1] or "") + found[2] if "://" in source else source.rpartition("@")[2].split("/")[0]
-    )
+    found = _SCHEME.match(source)
+    scheme = f"{found[found.lastindex or 0]}://" if found else ""
+    rest = source[found.end() :] if found else source
+    # Where "@" follows a "/" or "?", it may end a login or be part of a secret in the query.
+    doubtful = "@" in rest and bool(re.match(r"[^/:@]*(:\d+)?[/?]", rest))
+    host = _HOST.match(rest if doubtful else _after_login(rest))
+    assert host
+    return scheme + (host[1] if doubtful else host[0])
+
+
+def _after_login(rest: str) -> str:
+    query = re.search(r"(?<=@)[^@]*[?&]\w+=", rest)
+    if query and "@" in rest[query.end() :]:
+        return ""  # either side of that "@" may be a password
+    return rest.rpartition("@")[2]
+
+
+def redact(text: str) -> str:
+    """Any text, without the logins and the queries of the URLs in it."""
+    text = re.sub(r"(?<=\w:/)(/?)[^\s/:]*:\S*@", r"\1", text)
+    return re.sub(r"(\w:/[^\s?]*)\?[^\s'\"]+", r"\1", text)
 
 
 def secrets_in(source: str) -> set[str]:
@@ -51,7 +102,7 @@ def secrets_in(source: str) -> set[str]:
     query = parse_qsl(bare.partition("?")[2])
     return {
         password,
-        *(value for key, value in query if re.search("pass|pwd|token|key", key, re.I)),
+        *(value for key, value in query if re.search(_SECRET_KEY, key, re.I)),
     } - {""}
 
 

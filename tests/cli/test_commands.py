@@ -62,6 +62,7 @@ def test_the_console_demo_serves_until_ctrl_c(site):
         assert demo.wait() == 0
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(400)
 @pytest.mark.program("git")
 def test_a_wheel_from_the_git_url_runs_the_demo_without_sface(site, tmp_path):
@@ -81,3 +82,13 @@ def test_a_wheel_from_the_git_url_runs_the_demo_without_sface(site, tmp_path):
     assert cv2.imread(str(site.folder / "watchd-demo.jpg")).shape[0] == 360
     assert list(target.rglob("*.nbi"))  # the kernels were compiled from the wheel's own files
     assert not site.state.exists()
+
+
+@pytest.mark.parametrize(("system", "named"), [("darwin", "macOS"), ("win32", "Windows")])
+def test_another_system_is_refused_in_one_line(system, named):
+    script = (
+        f"import sys; sys.platform, sys.modules['fcntl'] = {system!r}, None; import watchd.__main__"
+    )
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert result.returncode == 1
+    assert result.stderr == f"watchd: {named} isn't supported: watchd runs only on Linux\n"

@@ -9,6 +9,7 @@ from watchd import paths
 from watchd.errors import WatchdError
 
 from .common import ConfigFile, complain, say
+from .redaction import hide_address
 
 __all__ = ["init", "keys", "service"]
 
@@ -29,6 +30,7 @@ def init(config_file: ConfigFile = None) -> None:
     url = typer.prompt(
         "Camera address (such as rtsp://192.168.1.20/stream1, or /dev/video0)"
     ).strip()
+    hide_address(url)
     ((name, camera),) = cameras_from([url]).items()
     ask = camera.kind == "network" and not urls.secrets_in(url)
     if ask and (username := typer.prompt("Username (empty for none)", "", show_default=False)):

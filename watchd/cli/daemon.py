@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from watchd import logs, paths, urls
+from watchd import logs, paths
 from watchd.errors import WatchdError
 
 from .common import ConfigFile, Json, complain, say
+from .redaction import hide_address
 
 if TYPE_CHECKING:
     from watchd.health import Status
@@ -49,14 +50,8 @@ def demo(
 
 
 def hide_arguments(sources: list[str]) -> None:
-    """Take URLs out of the process list, where any user could read a password in them."""
-    if any(urls.kind_of(source) == "network" for source in sources):
-        os.environ["SPT_NOENV"] = "1"
-        from setproctitle import setproctitle
-
-        shown = [urls.public(word) if word in sources else word for word in sys.argv[1:]]
-        setproctitle(" ".join(["watchd", *shown]))
-        logs.hide(secret for source in sources for secret in urls.secrets_in(source))
+    for source in sources:
+        hide_address(source)
 
 
 class _FileProgress:
@@ -81,7 +76,6 @@ def run(
 
     Files given here are a trial: events are printed, and nothing is stored or delivered.
     """
-    hide_arguments(sources or [])
     from watchd.child import Orders
     from watchd.config import Config, cameras_from, load_config
     from watchd.events import Event

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from watchd import urls
 from watchd.errors import WatchdError
 
 from .common import ConfigFile, Json, complain, emit, say
@@ -115,6 +116,7 @@ class _Examiner:
         failed = False
         for file in files:
             try:
+                urls.check_path(file)
                 if not is_video(Path(file)):
                     image = self._report({"file": file}, read_photo(Path(file)))
                     if self._out:

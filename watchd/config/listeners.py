@@ -1,6 +1,7 @@
 """What watchd listens on: the feed, the hub for nodes, and the console."""
 
 import ipaddress
+import re
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
@@ -19,10 +20,24 @@ def is_loopback(host: str) -> bool:
 
 
 def _tcp(endpoint: str) -> str:
-    parts = urlsplit(endpoint)
-    if parts.scheme != "tcp" or not parts.hostname or not 0 < (parts.port or 0) < 65535:
+    try:
+        parts = urlsplit(endpoint)
+        valid = parts.scheme == "tcp" and parts.hostname and 0 < (parts.port or 0) < 65535
+    except ValueError:  # its text quotes the URL
+        valid = False
+    if not valid or "@" in endpoint:
         raise ValueError("write it as tcp://ADDRESS:PORT")
     return endpoint.replace("://localhost:", "://127.0.0.1:")
+
+
+def _host(host: str) -> str:
+    try:
+        valid = re.fullmatch(rb"[\w.:%-]+", host.encode("idna"))
+    except UnicodeError:
+        valid = None
+    if not valid:
+        raise ValueError("write a name or an address alone, such as 127.0.0.1 or ::1")
+    return host
 
 
 class Feed(Section):
@@ -50,7 +65,7 @@ class Hub(Section):
 
 class Console(Section):
     enabled: bool = True
-    host: str = Field(default="127.0.0.1", min_length=1)
+    host: Annotated[str, AfterValidator(_host)] = "127.0.0.1"
     port: int = Field(default=8570, ge=1, le=65535)
     url: str | None = Field(default=None, pattern=r"^https://[^/?#@\s]+/?$")
     certificate: File | None = None

@@ -3,28 +3,29 @@
 import difflib
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
 
-from watchd import paths
+from watchd import paths, urls
 from watchd.errors import WatchdError
 from watchd.text import clean_name
 
 __all__ = ["File", "Login", "Name", "Section", "WithSecret", "beside_config", "checked"]
 
 
-def checked(check: Callable[[str], str | None]) -> AfterValidator:
+def _apply(check: Callable[[str], str | None], value: str) -> str:
     """Pydantic adds the key to a ValueError only."""
+    try:
+        return check(value) or value
+    except WatchdError as error:
+        raise ValueError(str(error)) from None
 
-    def validate(value: str) -> str:
-        try:
-            return check(value) or value
-        except WatchdError as error:
-            raise ValueError(str(error)) from None
 
-    return AfterValidator(validate)
+def checked(check: Callable[[str], str | None]) -> AfterValidator:
+    return AfterValidator(partial(_apply, check))
 
 
 def beside_config(path: str | Path, info: ValidationInfo) -> Path:
@@ -32,7 +33,7 @@ def beside_config(path: str | Path, info: ValidationInfo) -> Path:
 
 
 def _existing(path: Path, info: ValidationInfo) -> Path:
-    path = beside_config(path, info)
+    path = beside_config(_apply(urls.check_path, str(path)), info)
     # A child validates its orders without a context, and must not die of a file gone since.
     if info.context and not os.path.isfile(path):
         raise ValueError(f"{path}: no such file")
@@ -57,7 +58,8 @@ class Section(BaseModel):
         for key in table if isinstance(table, dict) else ():
             if key not in cls.model_fields:
                 nearest = difflib.get_close_matches(key[:50], cls.model_fields, 1, 0)[0]
-                raise ValueError(f"unknown key {key!r}; the nearest valid one is {nearest!r}")
+                shown = urls.public(key)
+                raise ValueError(f"unknown key {shown!r}; the nearest valid one is {nearest!r}")
         return table
 
 
@@ -79,7 +81,7 @@ class WithSecret(Section):
             raise ValueError(f"give only one of {' and '.join(given)}")
         if given in ([], [key]):
             return table
-        name = str(table[given[0]])
+        name = _apply(urls.check_path, str(table[given[0]]))
         path = paths.credential(name) if given == ["credential"] else beside_config(name, info)
         try:
             secret = path.read_text("utf-8-sig").strip("\r\n")

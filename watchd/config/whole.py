@@ -106,13 +106,13 @@ def load_config(path: Path | None = None) -> Config:
     except UnicodeError:
         raise WatchdError(f"{path} isn't UTF-8 text: save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        raise WatchdError(f"{path} isn't valid TOML: {error}") from None
+        raise WatchdError(f"{path} isn't valid TOML: {urls.redact(str(error))}") from None
     except ValidationError as error:
         raise WatchdError(f"{path}: {_first_mistake(error)}") from None
 
 
 def _first_mistake(error: ValidationError) -> str:
     first = error.errors()[0]
-    key = ".".join(str(part) for part in first["loc"] if part != "[key]")
-    cause = first["msg"].removeprefix("Value error, ")
+    key = ".".join(urls.public(str(part)) for part in first["loc"] if part != "[key]")
+    cause = urls.redact(first["msg"].removeprefix("Value error, "))
     return f"{key}: {cause}" if key else cause
