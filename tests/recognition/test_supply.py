@@ -2,12 +2,14 @@
 
 import time
 
+import cv2
 import pytest
 
 from tests.rig import MODELS, footage, until
 from tests.rig.servers import Web
 from tests.rig.site import Site
 from watchd.recognition import sface
+from watchd.recognition.describer import choose_describer
 
 
 @pytest.fixture
@@ -20,6 +22,7 @@ def with_hub(site, running, answer):
     site.env["HF_ENDPOINT"] = running(Web(answer)).url
 
 
+@pytest.mark.slow
 @pytest.mark.shared
 def test_the_gallery_moves_to_sface_once_the_hub_answers(bare, running, one_visitor):
     replies, paths = [(403, b"")], []
@@ -42,10 +45,30 @@ def test_a_wrong_download_is_not_kept(bare, running):
     assert list(bare.folder.rglob("*.onnx")) == []
 
 
-def test_a_silent_hub_hangs_nothing(bare, running):
+@pytest.mark.slow
+def test_a_silent_hub_holds_a_command_for_under_a_minute(bare, running):
     with_hub(bare, running, lambda request: time.sleep(100))
-    assert "download failed" in bare.cli("enrol", "Eileen", footage.COLLINS).stderr
+    started = time.monotonic()
+    said = bare.cli("enrol", "Eileen", footage.COLLINS).stderr
+    assert 30 < time.monotonic() - started < 70
+    assert "waiting for 127.0.0.1" in said
+    assert "download failed" in said
+
+
+def test_a_silent_hub_does_not_hold_the_daemon_up(bare, running):
+    with_hub(bare, running, lambda request: time.sleep(100))
     assert until(lambda: bare.start().status().describer) == "builtin"
+    assert "still being downloaded" in bare.status().degraded["sface"]
+
+
+def test_too_old_an_opencv_is_named_and_nothing_is_downloaded(monkeypatch):
+    monkeypatch.setattr(cv2, "getVersionMajor", lambda: 4)
+    monkeypatch.setattr(cv2, "getVersionMinor", lambda: 10)
+    monkeypatch.delattr(sface, "fetch")
+    describer, trouble = choose_describer("sface")
+    assert describer.name == "builtin"
+    assert "needs OpenCV 4.11 or later" in trouble
+    assert "pip install --upgrade opencv-python-headless" in trouble
 
 
 def test_a_damaged_crop_costs_only_that_photo(enrolled):

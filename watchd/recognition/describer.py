@@ -73,7 +73,7 @@ def sface_describer(fetch: bool) -> Describer:
     try:
         return Describer(sface.load(folder))
     except WatchdError as missing:
-        if not fetch:
+        if not (fetch and sface.can_run()):
             raise
         try:
             sface.fetch(folder)

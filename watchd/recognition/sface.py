@@ -1,8 +1,7 @@
 """OpenCV Zoo's SFace: finding it, fetching it, running it."""
 
 import hashlib
-import logging
-import time
+import sys
 from pathlib import Path
 
 import cv2
@@ -11,16 +10,15 @@ import numpy as np
 from watchd import paths
 from watchd.errors import WatchdError
 
-__all__ = ["FILE_NAME", "SFace", "fetch", "load", "remedy"]
+from .download import download
 
-log = logging.getLogger(__name__)
+__all__ = ["FILE_NAME", "SFace", "can_run", "fetch", "load", "remedy"]
 
 REPOSITORY = "opencv/face_recognition_sface"
 FILE_NAME = "face_recognition_sface_2021dec_int8bq.onnx"
 SHA256 = "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee"
 _MOST_BYTES = 20 << 20
-_SILENCE = 2.5  # seconds without a byte before a download is given up
-_SLOWEST = 30_000  # bytes a second
+_OLDEST_OPENCV = 4, 11  # before it, cv2.dnn can't read weights that are quantised in blocks
 
 
 class SFace:
@@ -46,7 +44,15 @@ def _verified(model: bytes, origin: object) -> bytes:
     return model
 
 
+def can_run() -> bool:
+    """Another package of OpenCV's can put an older `cv2` over the one that watchd asks for."""
+    return (cv2.getVersionMajor(), cv2.getVersionMinor()) >= _OLDEST_OPENCV
+
+
 def load(folder: Path) -> SFace:
+    if not can_run():
+        oldest = "{}.{}".format(*_OLDEST_OPENCV)
+        raise WatchdError(f"it needs OpenCV {oldest} or later, and this is {cv2.__version__}")
     path = folder / FILE_NAME
     try:
         with path.open("rb") as file:
@@ -55,42 +61,26 @@ def load(folder: Path) -> SFace:
         raise WatchdError(f"can't read {path}: {error.strerror}") from None
 
 
-def _download() -> bytes:
-    # The hub library's own download retries for minutes, and would send the user's token.
-    from huggingface_hub import get_session, hf_hub_url
-
-    model, started, told = bytearray(), time.monotonic(), 0.0
-    url = hf_hub_url(REPOSITORY, FILE_NAME)
-    with get_session().stream("GET", url, timeout=_SILENCE, follow_redirects=True) as response:
-        if response.status_code != 200:
-            raise WatchdError(f"the hub answered {response.status_code}")
-        for chunk in response.iter_bytes():
-            model += chunk
-            elapsed = time.monotonic() - started
-            if len(model) > _MOST_BYTES or len(model) < _SLOWEST * (elapsed - 2 * _SILENCE):
-                raise WatchdError("the download is too slow or too long")
-            if elapsed > told + 2:
-                told = elapsed
-                log.info("downloading SFace: %.1f of 10.7 MB", len(model) / 1e6)
-    return bytes(model)
-
-
 def fetch(folder: Path) -> None:
     """Download the model into `folder`, whole and verified or not at all."""
+    from huggingface_hub import hf_hub_url
+
+    model = download(hf_hub_url(REPOSITORY, FILE_NAME), "SFace (11 MB)", _MOST_BYTES)
+    _verified(model, "the download")
     try:
-        model = _verified(_download(), "the download")
         paths.write_private(paths.make_private_folder(folder) / FILE_NAME, model)
-    except WatchdError:
-        raise
-    except Exception as error:  # the HTTP library differs between the hub's versions
-        # Only the kind is shown: the text may hold a proxy's password.
-        cause = getattr(error, "strerror", None) or type(error).__name__
-        raise WatchdError(f"the download failed ({cause})") from None
+    except OSError as error:
+        raise WatchdError(f"can't write to {folder}: {error.strerror}") from None
 
 
 def remedy(folder: Path, cause: str) -> str:
+    action = (
+        f"Allow access to huggingface.co, or put {FILE_NAME} from {REPOSITORY} in {folder}"
+        " (set by WATCHD_MODEL_DIR)."
+        if can_run()
+        else f"Run `{sys.executable} -m pip install --upgrade opencv-python-headless`."
+    )
     return (
         f"SFace is unavailable ({cause}), so the builtin describer is in use and names far fewer"
-        f" people. Allow access to huggingface.co, or put {FILE_NAME} from {REPOSITORY} in"
-        f" {folder} (set by WATCHD_MODEL_DIR)."
+        f" people. {action}"
     )
