@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Self
-from zipfile import BadZipFile
+from typing import Any, BinaryIO, NamedTuple, Self
 
 import numpy as np
 
-from watchd.errors import WatchdError
+from watchd.errors import Damaged, WatchdError
 from watchd.numerics.network import Layer
 from watchd.numerics.ppca import PPCA
 
@@ -16,6 +15,7 @@ __all__ = ["SHIPPED", "Model", "Thresholds", "layer_arrays", "read_layers"]
 SHIPPED = Path(__file__).parent / "cascade.npz"
 _NETWORKS = ("coarse", "glance", "verifier")
 _TEMPLATES = ("faces", "others")
+_REMEDY = "copy it again, or leave `weights` out to use the shipped one"
 
 
 class Thresholds(NamedTuple):
@@ -50,10 +50,21 @@ class Model:
     @classmethod
     def load(cls, path: Path = SHIPPED) -> Self:
         try:
-            with np.load(path) as file:
-                return cls._from_arrays(dict(file))
-        except (ValueError, KeyError, EOFError, TypeError, BadZipFile):
-            raise WatchdError(f"{path} is not a detector from `watchd train`") from None
+            with path.open("rb") as file:
+                return cls._read(file, path)
+        except OSError as error:
+            raise WatchdError(f"can't read the detector {path}: {error.strerror}") from None
+
+    @classmethod
+    def _read(cls, file: BinaryIO, path: Path) -> Self:
+        try:
+            with np.load(file) as arrays:
+                return cls._from_arrays(dict(arrays))
+        except Exception:  # zipfile, zlib and NumPy each have errors of their own for this
+            remedy = "install watchd again" if path == SHIPPED else _REMEDY
+            raise Damaged(
+                f"{path} is damaged, or is not a detector from `watchd train`: {remedy}"
+            ) from None
 
     @classmethod
     def _from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
