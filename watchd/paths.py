@@ -58,9 +58,9 @@ def config_file() -> Path:
     return platformdirs.user_config_path("watchd") / "watchd.toml"
 
 
-def credential(name: str) -> Path:
+def credential(name: str, source: Path | None = None) -> Path:
     """A systemd credential; outside the service, the file that the unit would load it from."""
-    folder = Path(os.environ.get("CREDENTIALS_DIRECTORY") or SERVICE_CREDENTIALS)
+    folder = Path(os.environ.get("CREDENTIALS_DIRECTORY") or source or SERVICE_CREDENTIALS)
     from_folder = folder / f"secret_{name}"  # as systemd names the files of a loaded folder
     return from_folder if os.path.exists(from_folder) else folder / name
 

@@ -59,6 +59,57 @@ def test_install_writes_the_files_and_keeps_an_edited_config(site, tmp_path):
     assert "-m watchd run" in (root / "etc/systemd/system/watchd.service").read_text()
 
 
+def with_systemd(site, version):
+    """The installer asks `systemctl` for the version."""
+    (stub := site.folder / "systemctl").write_text(f"#!/bin/sh\necho 'systemd {version} (x)'\n")
+    stub.chmod(0o755)
+    site.env["PATH"] = f"{site.folder}:{site.env['PATH']}"
+
+
+def settings(unit, key):
+    return re.findall(rf"(?m)^{key}=(.*)", unit.read_text())
+
+
+@pytest.mark.parametrize("name", ["watchd.service", "watchd-node.service"])
+def test_the_units_wait_for_the_clock_and_the_camera_driver_and_have_a_state_folder(name):
+    unit = ROOT / "systemd" / name
+    after = set(" ".join(settings(unit, "After")).split())
+    assert {"time-sync.target", "modprobe@videodev.service"} <= after
+    assert "modprobe@videodev.service" in settings(unit, "Wants")
+    (folder,), (environment,) = settings(unit, "StateDirectory"), settings(unit, "Environment")
+    assert f"WATCHD_STATE_DIR=/var/lib/{folder}" in environment.split()
+    assert settings(unit, "StateDirectoryMode") == ["0700"]
+
+
+@pytest.mark.parametrize("version", [247, 249, 251])
+@pytest.mark.parametrize(("name", "options"), [("watchd", []), ("watchd-node", ["--node"])])
+def test_an_installed_unit_loads_credentials_as_its_systemd_can(site, version, name, options):
+    with_systemd(site, version)
+    etc = site.folder / "root/etc/watchd"
+    (etc / "credentials").mkdir(parents=True)
+    for file in ("credentials/door", "node.key", "node.env"):
+        (etc / file).write_text("hunter2")
+    (etc / "watchd.toml").write_text("[cameras.a]\nurl = 'rtsp://cam.example'\ncredential = 'door'")
+    site.cli("service", "install", "--root", site.folder / "root", *options)
+    unit = etc.parent / f"systemd/system/{name}.service"
+    loaded = [line for line in settings(unit, "LoadCredential") if line.startswith("secret")]
+    folder = "/etc/watchd/credentials"
+    assert loaded == [f"secret:{folder}" if version >= 251 else f"secret_door:{folder}/door"]
+    assert "%d" not in unit.read_text()
+    assert bool(settings(unit, "PrivateIPC")) == (version >= 248)
+
+
+@pytest.mark.parametrize(
+    ("version", "options", "said"),
+    [(245, [], "needs systemd 247 or later"), (252, ["--node"], "a node needs")],
+)
+def test_install_refuses_with_the_reason_and_writes_nothing(site, version, options, said):
+    with_systemd(site, version)
+    result = site.cli("service", "install", "--root", site.folder / "root", *options, status=1)
+    assert said in result.stderr
+    assert not (site.folder / "root").exists()
+
+
 def test_root_leaves_only_files_that_the_service_owns(site, tmp_path):
     need(os.geteuid() == 0, "root")
     site.state.mkdir(0o700)

@@ -61,11 +61,17 @@ def install(
     root: Annotated[Path, typer.Option(help="Only write the files, under this folder.")] = Path(
         "/"
     ),
+    node: Annotated[
+        bool, typer.Option("--node", help="Install a node's unit instead; see docs/nodes.md.")
+    ] = False,
 ) -> None:
     """Create the user, folders, config and unit, and start the service. Needs root."""
     from watchd.service.install import install as set_up
+    from watchd.service.install import install_node
 
-    for step in set_up(root, config_file):
+    if node and config_file:
+        raise WatchdError(f"--node takes no --config: put it at {paths.SERVICE_CONFIG}")
+    for step in install_node(root) if node else set_up(root, config_file):
         say(step)
 
 

@@ -1,5 +1,6 @@
 """`watchd train`."""
 
+import sys
 from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
@@ -39,7 +40,10 @@ def train(
 
         made = train_gallery(data, out, seed)
     elif find_spec("torch") is None:
-        raise WatchdError('training the detector needs PyTorch: pip install ".[train]" in a clone')
+        raise WatchdError(
+            "training the detector needs PyTorch: in a clone, run"
+            f' {sys.executable} -m pip install ".[train]"'
+        )
     else:
         from watchd.training.detector import train_from_folders
 

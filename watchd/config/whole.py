@@ -88,8 +88,11 @@ class Config(Section):
         return self.model_copy(update={"cameras": cameras})
 
 
-def load_config(path: Path | None = None) -> Config:
-    """Read `path`. Without one, read the usual file if it exists."""
+def load_config(path: Path | None = None, credentials: Path | None = None) -> Config:
+    """Read `path`. Without one, read the usual file if it exists.
+
+    `credentials` stands in for the service's folder of them.
+    """
     if path is None:
         path = paths.config_file()
         if not os.path.exists(path):
@@ -100,7 +103,9 @@ def load_config(path: Path | None = None) -> Config:
         if len(data) > _MAX_BYTES:
             raise WatchdError(f"{path}: a config can be at most 1 MB")
         table = tomllib.loads(data.decode("utf-8-sig"))
-        return Config.model_validate(table, context={"folder": path.parent})
+        return Config.model_validate(
+            table, context={"folder": path.parent, "credentials": credentials}
+        )
     except OSError as error:
         raise WatchdError(f"can't read the config {path}: {error.strerror}") from None
     except UnicodeError:
