@@ -30,7 +30,7 @@ _LOGIN = re.compile(
 _SECRET_KEY = "pass|pwd|token|key"
 _URL = re.compile(
     r"\w://"
-    r"|\b(rtsp|http)s?(:/|;?//)"  # as a path collapses it, or mistyped
+    r"|\b(rtsp|http)s?(:/|;?//|%3A%2F)"  # as a path collapses it, mistyped or encoded
     r"|(^|/)[a-z][\w+.-]+:/[^/]*:.*@"  # another scheme, collapsed
     r"|^[a-z][^\s/:]*:\S+@[\w-]+[.:/]\w"  # a login and a host, with no scheme
     rf"|[?&]\w*({_SECRET_KEY})\w*=",

@@ -27,6 +27,7 @@ SHAPES = [
     "rtsp:/me:{}@cam.example/live",
     "rtsp//me:{}@cam.example/live",
     "ftp://me:{}@cam.example",
+    "rtsp%3A%2F%2Fme%3A{}%40cam.example",
     "me:{}@cam.example/live",
     "rtsp://me:{}",
     "http://cam.example/video.cgi?user=me&pwd={}",
@@ -43,7 +44,7 @@ def addresses(seed):
         password = "Zq" + "Zq".join(rng.choices("@:/#%?&=é[]'\"\\;", k=3)) + "Zq"
         for shape in SHAPES:
             yield shape.format(quote(password, safe=""))
-            if shape != "rtsp://me:{}":  # with an "@" and no host, its end is the host
+            if shape != "rtsp://me:{}" and "%" not in shape:  # a raw "@" would make a host
                 yield shape.format(password)
 
 

@@ -82,15 +82,17 @@ class WithSecret(Section):
         if given in ([], [key]):
             return table
         name = _apply(urls.check_path, str(table[given[0]]))
-        path, remedy = beside_config(name, info), ""
-        if given == ["credential"]:
-            path = paths.credential(name, (info.context or {}).get("credentials"))
-            remedy = f"; put it in {paths.SERVICE_CREDENTIALS} and run `watchd service install`"
+        folder = (info.context or {}).get("credentials")
+        path = (
+            paths.credential(name, folder) if given == ["credential"] else beside_config(name, info)
+        )
         try:
             secret = path.read_text("utf-8-sig").strip("\r\n")
         except (OSError, UnicodeError) as error:
             cause = getattr(error, "strerror", "it isn't UTF-8 text")
-            raise ValueError(f"{given[0]}: can't read {path}: {cause}{remedy}") from None
+            if given == ["credential"] and isinstance(error, FileNotFoundError):
+                cause += f"; put it in {paths.SERVICE_CREDENTIALS} and install the service again"
+            raise ValueError(f"{given[0]}: can't read {path}: {cause}") from None
         return {**table, key: secret, given[0]: None}
 
 
