@@ -26,7 +26,7 @@ def tidy_name(name: str) -> str:
 
 def clean_name(name: str) -> str:
     """A name to be stored. It is shown everywhere, so a URL would give its password away."""
-    if urls.is_url(name):
+    if len(name) <= MAX_NAME and urls.is_url(name):  # a longer one is refused unread
         raise WatchdError(f"{urls.public(name)} is a URL, where a name was expected")
     return tidy_name(name)
 

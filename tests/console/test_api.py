@@ -134,6 +134,7 @@ def test_filters_pages_and_spreadsheets(console):
     assert api.get("/api/events", params={"limit": 10**6}).status_code == 422
 
 
+@pytest.mark.slow
 def test_previews_only_while_someone_looks_and_metrics_without_names(enrolled, one_visitor):
     site = enrolled
     site.configure(console={}, cameras={'front "door"': {"url": one_visitor, "loop": True}})
