@@ -9,6 +9,7 @@ from watchd import paths
 from watchd.errors import WatchdError
 
 from .common import ConfigFile, complain, say
+from .redaction import hide_address
 
 __all__ = ["init", "keys", "service"]
 
@@ -29,6 +30,7 @@ def init(config_file: ConfigFile = None) -> None:
     url = typer.prompt(
         "Camera address (such as rtsp://192.168.1.20/stream1, or /dev/video0)"
     ).strip()
+    hide_address(url)
     ((name, camera),) = cameras_from([url]).items()
     ask = camera.kind == "network" and not urls.secrets_in(url)
     if ask and (username := typer.prompt("Username (empty for none)", "", show_default=False)):
@@ -59,11 +61,17 @@ def install(
     root: Annotated[Path, typer.Option(help="Only write the files, under this folder.")] = Path(
         "/"
     ),
+    node: Annotated[
+        bool, typer.Option("--node", help="Install a node's unit instead; see docs/nodes.md.")
+    ] = False,
 ) -> None:
     """Create the user, folders, config and unit, and start the service. Needs root."""
     from watchd.service.install import install as set_up
+    from watchd.service.install import install_node
 
-    for step in set_up(root, config_file):
+    if node and config_file:
+        raise WatchdError(f"--node takes no --config: put it at {paths.SERVICE_CONFIG}")
+    for step in install_node(root) if node else set_up(root, config_file):
         say(step)
 
 

@@ -88,8 +88,11 @@ class Config(Section):
         return self.model_copy(update={"cameras": cameras})
 
 
-def load_config(path: Path | None = None) -> Config:
-    """Read `path`. Without one, read the usual file if it exists."""
+def load_config(path: Path | None = None, credentials: Path | None = None) -> Config:
+    """Read `path`. Without one, read the usual file if it exists.
+
+    `credentials` stands in for the service's folder of them.
+    """
     if path is None:
         path = paths.config_file()
         if not os.path.exists(path):
@@ -100,19 +103,21 @@ def load_config(path: Path | None = None) -> Config:
         if len(data) > _MAX_BYTES:
             raise WatchdError(f"{path}: a config can be at most 1 MB")
         table = tomllib.loads(data.decode("utf-8-sig"))
-        return Config.model_validate(table, context={"folder": path.parent})
+        return Config.model_validate(
+            table, context={"folder": path.parent, "credentials": credentials}
+        )
     except OSError as error:
         raise WatchdError(f"can't read the config {path}: {error.strerror}") from None
     except UnicodeError:
         raise WatchdError(f"{path} isn't UTF-8 text: save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        raise WatchdError(f"{path} isn't valid TOML: {error}") from None
+        raise WatchdError(f"{path} isn't valid TOML: {urls.redact(str(error))}") from None
     except ValidationError as error:
         raise WatchdError(f"{path}: {_first_mistake(error)}") from None
 
 
 def _first_mistake(error: ValidationError) -> str:
     first = error.errors()[0]
-    key = ".".join(str(part) for part in first["loc"] if part != "[key]")
-    cause = first["msg"].removeprefix("Value error, ")
+    key = ".".join(urls.public(str(part)) for part in first["loc"] if part != "[key]")
+    cause = urls.redact(first["msg"].removeprefix("Value error, "))
     return f"{key}: {cause}" if key else cause
