@@ -48,9 +48,6 @@ class Child:
         self._pipe, self._beat_due = int(sys.argv[1]), 0.0
         self._read_orders()
         logs.configure(self.orders.log_level)
-        threading.excepthook = lambda failure: logging.critical(
-            "unexpected error", exc_info=failure.exc_value
-        )
         threading.Thread(target=self._keep_reading, daemon=True).start()
 
     def _stop(self, *_signal: object) -> None:

@@ -6,6 +6,7 @@ import logging
 import os
 import re
 import sys
+import threading
 from collections.abc import Iterable
 from pathlib import PurePath
 from urllib.parse import quote
@@ -78,3 +79,6 @@ def configure(level: int = logging.INFO) -> None:
     logging.basicConfig(level=logging.ERROR, handlers=[handler], force=True)
     logging.getLogger("watchd").setLevel(level)
     sys.excepthook = lambda *error: logging.critical("unexpected error", exc_info=error)
+    threading.excepthook = lambda failure: logging.critical(
+        "unexpected error", exc_info=failure.exc_value
+    )

@@ -132,8 +132,4 @@ def capture(
     from watchd.capture.node import run_node
     from watchd.config import load_config
 
-    config = load_config(config_file)
-    if not config.cameras:
-        raise WatchdError("no camera: run `watchd init`, or give a --config")
-    config.check_files()
-    run_node(config, to, key)
+    run_node(lambda: load_config(config_file), to, key)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from watchd import paths, state_files
 from watchd.errors import Damaged, WatchdError
-from watchd.text import clean_name
+from watchd.text import clean_name, tidy_name
 
 __all__ = ["Keyring", "Role", "use_key"]
 
@@ -90,7 +90,7 @@ class Keyring:
     def remove(self, name: str) -> None:
         with paths.locked(self._path.parent):
             ring = self._read()
-            if ring.clients.pop(clean_name(name), None) is None:
+            if ring.clients.pop(tidy_name(name), None) is None:
                 raise WatchdError(f"there is no key named {name!r}")
             paths.write_private(self._path, ring.model_dump_json().encode())
 
