@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,7 +22,7 @@ from .health import Status
 from .lock import sole_daemon
 from .notify import notify
 from .relay import Relay
-from .store import history
+from .store import history, timebase
 from .store.database import FAILURES, Store
 from .troubles import clear_troubles, read_troubles
 from .worker import Worker
@@ -95,6 +96,8 @@ class Supervisor:
         signal.signal(signal.SIGHUP, lambda *_: setattr(self, "_reloading", True))
         with Store.open(self._orders.state) as store:  # no store is migrated under a daemon
             extent = history.extent(store)
+            with suppress(sqlite3.OperationalError):  # a full disk must not stop a start
+                timebase.sync(store)
         with sole_daemon(self._orders.state):
             if self._on_event:
                 self._relay = Relay(self._orders.state, extent, self._on_event, self.stop)

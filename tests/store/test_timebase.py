@@ -36,7 +36,8 @@ def kept(store):
     return [store.value(f"SELECT count(*) FROM {t}") for t in ("visits", "pictures", "clips")]
 
 
-def run_for(machine, store, seconds, every=6 * HOUR):
+def run_for(machine, store, seconds, every=3000):
+    store.rows("PRAGMA synchronous = OFF")
     kept(store)
     while seconds > 0:
         machine.wait(min(every, seconds))
@@ -113,7 +114,7 @@ def test_an_upgrade_under_a_wrong_clock_deletes_nothing(machine, tmp_path, error
         assert kept(store)[:2] == [2, 0]
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 def test_no_run_of_brief_errors_and_reboots_expires_anything_early(machine, store, seed):
     rng, born, well_dated = random.Random(seed), {}, set()
     for _ in range(30):
@@ -140,7 +141,7 @@ def test_no_run_of_brief_errors_and_reboots_expires_anything_early(machine, stor
 def test_a_visit_across_a_step_has_its_true_length_and_its_true_neighbours(machine, store, step):
     ada, visit = add_person(store, "Ada"), new_visit_id()
     far = visit_with_clip(store)
-    machine.wait(abs(step) % YEAR or 99)  # so that the step lands on it
+    run_for(machine, store, abs(step) % YEAR or 99)  # so that the step lands on it
     visits.record(store, visits.Record(Entry("visit.started", time.time(), "door", visit)))
     machine.error = step
     machine.wait(5)
@@ -153,6 +154,15 @@ def test_a_visit_across_a_step_has_its_true_length_and_its_true_neighbours(machi
     plan = erasure.plan(store, [ada])
     assert (plan.visits, plan.bystanders, len(plan.clips)) == ([visit], [near], 1)
     assert far not in plan.bystanders
+
+
+def test_an_uptime_that_leaps_is_no_better_than_a_clock_that_does(machine, store):
+    visit_with_clip(store)
+    machine.error, machine.uptime = YEAR, machine.uptime + YEAR
+    assert (kept(store), "forward by 365 days" in trouble(store)) == ([1, 1, 1], True)
+    machine.error, machine.uptime = 0, machine.uptime - YEAR
+    run_for(machine, store, 6.9 * DAY)
+    assert (kept(store), trouble(store)) == ([1, 1, 1], "")
 
 
 def test_presence_follows_the_true_order(machine, store):

@@ -87,8 +87,8 @@ def age(store: Store, seq: int) -> float:
     if steady is None:
         return math.inf
     reading = timebase.peek(store)
-    # Of an event from before a reboot, only the wall clock knows.
-    off = store.value("SELECT ? - skew FROM boots WHERE ended > ?", reading.booted, steady)
+    # Of an event from before a gap, only the wall clock knows.
+    off = store.value("SELECT ? - skew FROM gaps WHERE ended > ?", reading.resumed, steady)
     return float(reading.now - steady + max(off or 0, 0))
 
 

@@ -105,11 +105,12 @@ MIGRATIONS: tuple[str, ...] = (
         boot TEXT NOT NULL,
         origin REAL NOT NULL,
         skew REAL NOT NULL,
+        seen REAL NOT NULL,
         changed REAL NOT NULL,
-        booted REAL NOT NULL,
+        resumed REAL NOT NULL,
         believed REAL NOT NULL
     );
-    CREATE TABLE boots (ended REAL NOT NULL, skew REAL NOT NULL);
+    CREATE TABLE gaps (ended REAL NOT NULL, skew REAL NOT NULL);
     ALTER TABLE events ADD COLUMN skew REAL NOT NULL DEFAULT 0;
     ALTER TABLE visits ADD COLUMN skew REAL NOT NULL DEFAULT 0;
     ALTER TABLE pictures ADD COLUMN skew REAL NOT NULL DEFAULT 0;
