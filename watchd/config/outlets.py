@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -10,18 +11,20 @@ from watchd import urls
 from watchd.errors import WatchdError
 from watchd.events import TYPE_FILTERS
 
-from .section import File, Login, Name, WithSecret, checked
+from .section import Login, Name, WithSecret, beside_config, checked
 
 __all__ = ["Mqtt", "Webhook"]
 
 Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+(/[A-Za-z0-9_-]+)*$", max_length=100)]
+# It need not exist: a bad one stops its own outlet, and not the daemon.
+CaFile = Annotated[Path, AfterValidator(beside_config)]
 
 
 class Mqtt(Login):
     host: str = Field(pattern=r"^[^/@\s]+$")
     port: int | None = Field(default=None, ge=1, le=65535)
     tls: bool = False
-    ca_file: File | None = None
+    ca_file: CaFile | None = None
     prefix: Topic = "watchd"
     discovery: bool = True
     discovery_prefix: Topic = "homeassistant"
@@ -29,6 +32,15 @@ class Mqtt(Login):
     @property
     def encrypted(self) -> bool:
         return self.tls or self.ca_file is not None
+
+    @property
+    def host_and_port(self) -> tuple[str, int]:
+        return self.host.strip("[]"), self.port or (8883 if self.encrypted else 1883)
+
+    @property
+    def address(self) -> str:
+        host, port = self.host_and_port
+        return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def _web_address(url: str) -> None:
@@ -62,7 +74,7 @@ class Webhook(WithSecret):
     format: Literal["json", "ntfy"] = "json"
     secret: str | None = Field(default=None, repr=False)
     secret_file: str | None = None
-    ca_file: File | None = None
+    ca_file: CaFile | None = None
     types: list[Annotated[str, AfterValidator(_event_type)]] = []
     cameras: list[Name] = []
     people: list[Name] = []

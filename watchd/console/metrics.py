@@ -1,6 +1,7 @@
 """The status in Prometheus's format. No label holds a person's name."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import get_args
 
@@ -11,6 +12,7 @@ from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
+from watchd.errors import Damaged
 from watchd.events import Reason
 from watchd.feed.bookmarks import Bookmark
 from watchd.health import CameraState, Status
@@ -72,7 +74,10 @@ class _Snapshot(Collector):
 @router.get("/metrics", response_class=Response)
 def metrics(orders: TheOrders) -> Response:
     """For Prometheus."""
-    marks = {name: Bookmark.load(orders.state, name) for name in orders.config.outlets}
-    places = {name: mark.seq for name, mark in marks.items() if mark}
+    places = {}
+    for name in orders.config.outlets:
+        with suppress(Damaged, OSError):  # the outlet reports it, as degraded
+            if bookmark := Bookmark.load(orders.state, name):
+                places[name] = bookmark.seq
     body = generate_latest(_Snapshot(status(orders), places))
     return Response(body, media_type=CONTENT_TYPE_LATEST)

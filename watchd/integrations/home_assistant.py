@@ -10,9 +10,9 @@ from watchd.store import timeline, visits
 from watchd.store.database import Store
 from watchd.text import slug
 
-from .outlet import is_unnamed
+from .pending import is_unnamed
 
-__all__ = ["Topics"]
+__all__ = ["Topics", "kind_of"]
 
 _RINGS = {
     "visit.started": "arrived",
@@ -22,12 +22,24 @@ _RINGS = {
 }
 
 
+def kind_of(topic: str) -> str:
+    """What it carries, such as `snapshot`."""
+    leaf = topic.rpartition("/")[2]
+    return "discovery" if leaf == "config" else leaf
+
+
 class Topics:
     """Payloads come from the store as it is now, so an empty one follows an erasure."""
 
-    def __init__(self, mqtt: Mqtt, store: Store) -> None:
-        self._mqtt, self._store, self._node = mqtt, store, slug(mqtt.prefix)
+    def __init__(self, mqtt: Mqtt) -> None:
+        self._mqtt, self._node = mqtt, slug(mqtt.prefix)
         self.availability, self.events = f"{mqtt.prefix}/status", f"{mqtt.prefix}/events"
+        self.birth = f"{mqtt.discovery_prefix}/status"  # `online` when Home Assistant starts
+        self.retained_filters = (
+            f"{mqtt.prefix}/camera/+/+",
+            f"{mqtt.prefix}/person/+/last_seen",
+            f"{mqtt.discovery_prefix}/+/{self._node}/+/config",
+        )
 
     def _camera_topic(self, camera: str, leaf: str) -> str:
         return f"{self._mqtt.prefix}/camera/{slug(camera)}/{leaf}"
@@ -55,14 +67,14 @@ class Topics:
         topic = f"{self._mqtt.discovery_prefix}/{component}/{self._node}/{key}/config"
         return {topic: json.dumps(config).encode()} if self._mqtt.discovery else {}
 
-    def of_camera(self, camera: str, connected: bool) -> dict[str, bytes]:
+    def of_camera(self, store: Store, camera: str, connected: bool) -> dict[str, bytes]:
         key = f"camera_{slug(camera)}"
         device = {"identifiers": [f"{self._node}_{key}"], "name": camera, "model": "Camera"}
         visit, person, snapshot, link = (
             self._camera_topic(camera, leaf)
             for leaf in ("visit", "person", "snapshot", "connectivity")
         )
-        recent = timeline.page(self._store, timeline.Selection(camera), 10)
+        recent = timeline.page(store, timeline.Selection(camera), 10)
         last = next((v for v in recent if v.person or v.reason not in (None, "no_face")), None)
         pictured = recent[0].id if recent and recent[0].snapshot else None
         who = {"person": None}
@@ -99,13 +111,13 @@ class Topics:
                 entity_category="diagnostic",
             ),
             person: json.dumps(who).encode(),
-            snapshot: visits.picture(self._store, pictured, "snapshot") if pictured else b"",
+            snapshot: visits.picture(store, pictured, "snapshot") if pictured else b"",
             link: b"ON" if connected else b"OFF",
         }
 
-    def of_person(self, person_id: str, name: str) -> dict[str, bytes]:
+    def of_person(self, store: Store, person_id: str, name: str) -> dict[str, bytes]:
         state = f"{self._mqtt.prefix}/person/{person_id}/last_seen"
-        seen = timeline.page(self._store, timeline.Selection(person_id=person_id), 1)
+        seen = timeline.page(store, timeline.Selection(person_id=person_id), 1)
         last = {"time": seen[0].started, "camera": seen[0].camera} if seen else {"time": None}
         return {
             **self._entity(

@@ -1,14 +1,12 @@
 """The delivery process: a thread for each outlet, so that a dead one holds up no other."""
 
+import logging
 import time
 
+from watchd import troubles
 from watchd.child import Child
-from watchd.config import Mqtt
-from watchd.feed.bookmarks import Bookmark
 
-from .mqtt import MqttOutlet
-from .outlet import Outlet
-from .webhook import WebhookOutlet
+from .delivery import Delivery
 
 __all__ = ["main"]
 
@@ -16,26 +14,21 @@ _LAST_WORDS = 5.0  # seconds; what is left goes out after the next start
 
 
 def main(child: Child) -> None:
-    config, state = child.orders.config, child.orders.state
-    start = Bookmark(store=child.orders.start[0], seq=child.orders.start[1])
-    outlets: list[Outlet] = [
-        MqttOutlet(name, settings, state, start)
-        if isinstance(settings, Mqtt)
-        else WebhookOutlet(name, settings, state, start)
-        for name, settings in config.outlets.items()
-    ]
-    for outlet in outlets:
-        outlet.start()
+    # An outlet's line in the status may hold a person's name, so `Report` does the logging.
+    logging.getLogger(troubles.__name__).disabled = True
+    threads = [Delivery(name, lambda: child.orders) for name in child.orders.config.outlets]
+    for thread in threads:
+        thread.start()
     while not child.stopping:
-        if not all(outlet.is_alive() for outlet in outlets):
+        if not all(thread.is_alive() for thread in threads):
             raise RuntimeError("an outlet's thread failed")
         child.beat()
         time.sleep(0.25)
     deadline = time.monotonic() + _LAST_WORDS
-    for outlet in outlets:
-        outlet.stopping.set()
-    for outlet in outlets:
-        outlet.join(max(0, deadline - time.monotonic()))
+    for thread in threads:
+        thread.stopping.set()
+    for thread in threads:
+        thread.join(max(0, deadline - time.monotonic()))
 
 
 if __name__ == "__main__":

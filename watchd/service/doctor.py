@@ -2,40 +2,33 @@
 
 import shutil
 import sqlite3
-import statistics
-from collections.abc import Iterator
-from contextlib import closing
-from itertools import takewhile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 from watchd import logs, paths
-from watchd.capture.source import read_frames
-from watchd.config import Camera, Config, load_config
-from watchd.detection.detector import Detector
-from watchd.errors import WatchdError
+from watchd.config import Config, load_config
+from watchd.console.accounts import Accounts
+from watchd.errors import Damaged, WatchdError
+from watchd.feed.bookmarks import Bookmark
 from watchd.feed.client import fetch_status
 from watchd.feed.keys import Keyring
 from watchd.health import Status
+from watchd.integrations.failures import explain
+from watchd.integrations.report import SEPARATOR, WAITING
 from watchd.lock import is_running
 from watchd.recognition.describer import choose_describer
 from watchd.store import people, visits
 from watchd.store.database import Store
 
-from .setup import try_camera
+from .camera_checks import check_camera
+from .finding import Finding, from_line
+from .outlet_checks import check_filters, check_outlets
 
-__all__ = ["Finding", "examine"]
+__all__ = ["examine"]
 
-_GOOD_FACE = 60  # pixels wide
-_WATCH_FOR = 3.0
 _ROOM = 200e6
-
-
-class Finding(NamedTuple):
-    verdict: Literal["ok", "warn", "FAIL"]
-    subject: str
-    text: str
-    remedy: str | None = None
 
 
 def _check_config(config: Config, path: Path, state: Path) -> Iterator[Finding]:
@@ -54,18 +47,40 @@ def _check_config(config: Config, path: Path, state: Path) -> Iterator[Finding]:
             f"every user can read the passwords in {path}",
             f"chmod o-rwx {path}",
         )
-    if config.feed.beyond_loopback and not Keyring(state).clients("reader"):
-        yield Finding(
-            "FAIL",
-            "feed",
-            "it is beyond loopback and has no client key",
-            "run `watchd keys add NAME FILE`",
-        )
+    with suppress(Damaged, OSError):  # which `_check_files` reports
+        if config.feed.beyond_loopback and not Keyring(state).clients("reader"):
+            yield Finding(
+                "FAIL",
+                "feed",
+                "it is beyond loopback and has no client key",
+                "run `watchd keys add NAME FILE`",
+            )
+
+
+def _check_files(config: Config, state: Path) -> Iterator[Finding]:
+    readers: dict[str, Callable[[], object]] = {
+        "keys": Keyring(state).clients,
+        "accounts": Accounts(state).listing,
+        **{name: partial(Bookmark.load, state, name) for name in config.outlets},
+    }
+    for subject, read in readers.items():
+        try:
+            read()
+        except (Damaged, OSError) as error:
+            failure = explain(error)
+            yield Finding("FAIL", subject, failure.cause, failure.remedy)
+
+
+def _owner(path: Path) -> int | None:
+    """None for a file that the daemon has just replaced."""
+    with suppress(FileNotFoundError):
+        return path.lstat().st_uid
+    return None
 
 
 def _check_folder(state: Path) -> Iterator[Finding]:
     folder = state.stat()
-    strays = [path for path in state.rglob("*") if path.lstat().st_uid != folder.st_uid]
+    strays = [path for path in state.rglob("*") if _owner(path) not in (None, folder.st_uid)]
     if strays:
         remedy = f"sudo chown -R {folder.st_uid}:{folder.st_gid} {state}"
         yield Finding("FAIL", "permissions", f"{strays[0]} belongs to another user", remedy)
@@ -87,7 +102,7 @@ def _check_folder(state: Path) -> Iterator[Finding]:
 
 def _check_store(store: Store) -> Finding:
     if (result := store.value("PRAGMA quick_check(1)")) != "ok":
-        raise sqlite3.DatabaseError(result)
+        raise sqlite3.DatabaseError(f"it is damaged ({' '.join(result.split())})")
     if count := len(people.everyone(store)):
         return Finding("ok", "store", f"whole, with {count} enrolled")
     return Finding("warn", "store", "nobody is enrolled", "run `watchd enrol NAME PHOTO`")
@@ -101,71 +116,23 @@ def _check_model(config: Config) -> Finding:
     return Finding("ok", "models", f"the {describer.name} describer loads")
 
 
-def _watch(camera: Camera) -> tuple[str, list[int]]:
-    """The picture's size, and the widest face in each of a few frames."""
-    detector, size, widths, due = Detector(min_face=20), None, [], 0.0
-    detector.warm_up()
-    with closing(read_frames(camera)) as frames:
-        for frame in takewhile(
-            lambda frame: frame.position < (30 if not camera.live else _WATCH_FOR), frames
-        ):
-            if frame.position >= due:
-                due, size = frame.position + 0.3, f"{frame.luma.shape[1]}x{frame.luma.shape[0]}"
-                if sure := [
-                    face.box[2] for face in detector.detect(frame.luma) if face.score > 0.9
-                ]:
-                    widths.append(max(sure))
-    if size is None:
-        raise WatchdError("it sent no video")
-    return size, sorted(widths)[len(widths) // 2 :]  # people approach, and the nearer looks count
+def _check_daemon(status: Status) -> Iterator[Finding]:
+    for name, trouble in status.degraded.items():
+        if name != "sface":
+            for line in trouble.removeprefix(f"{name}: ").split(SEPARATOR):
+                yield from_line("FAIL", name, line)
 
 
-def _check_camera(
-    name: str, camera: Camera, status: Status | None, past: list[int]
-) -> Iterator[Finding]:
-    subject, health = f"camera {name}", status and status.cameras.get(name)
-    try:
-        # A device has one reader at a time, and a second wrong login could lock the account.
-        if health and health.state in ("offline", "obscured"):
-            raise WatchdError(health.detail or health.state)
-        busy = health and health.size and (camera.kind == "device" or past)
-        size, seen = (
-            ("x".join(map(str, health.size or ())), []) if busy and health else _watch(camera)
-        )
-    except WatchdError as error:
-        yield Finding(
-            "FAIL",
-            subject,
-            str(error),
-            "check the camera's power and network, and its url and login in the config",
-        )
-        return
-    yield Finding("ok", subject, f"video at {size}")
-    try:
-        if second := camera.second:
-            yield Finding("ok", subject, f"substream at {try_camera(second)}")
-    except WatchdError as error:
-        yield Finding("FAIL", subject, f"substream: {error}", "check its `substream` URL")
-    if not (widths := past or seen):
-        yield Finding(
-            "warn",
-            subject,
-            "no face seen yet, so their size is unknown",
-            "stand at the entrance and run this again",
-        )
-    elif (width := statistics.median_low(widths)) < (good := max(_GOOD_FACE, camera.min_face)):
-        remedy = f"move the camera closer, zoom in or use a larger stream: aim for {good} px"
-        yield Finding(
-            "FAIL" if width < camera.min_face else "warn",
-            subject,
-            f"faces are too small, about {width} px wide",
-            remedy,
-        )
-    else:
-        yield Finding("ok", subject, f"faces are large enough, about {width} px wide")
+def examine(config_file: Path | None, send: bool = False) -> Iterator[Finding]:
+    """With `send`, each outlet gets a test message."""
+    said = set()  # the daemon's status may repeat what a check has found
+    for finding in _run_checks(config_file, send):
+        if (gist := (finding.subject, finding.text.removesuffix(WAITING))) not in said:
+            said.add(gist)
+            yield finding
 
 
-def examine(config_file: Path | None) -> Iterator[Finding]:
+def _run_checks(config_file: Path | None, send: bool) -> Iterator[Finding]:
     state, config = paths.state_dir(), Config()
     try:
         paths.make_private_folder(state)
@@ -186,20 +153,20 @@ def examine(config_file: Path | None) -> Iterator[Finding]:
             "FAIL", "config", str(error), "correct it; docs/configuration.md lists every key"
         )
     yield from _check_folder(state)
+    yield from _check_files(config, state)
     widths: dict[str, list[int]] = {}
     try:
         with Store.open(state) as store:
             yield _check_store(store)
             widths = {name: visits.face_widths(store, name) for name in config.cameras}
+            yield from check_filters(config, store)
     except (WatchdError, sqlite3.Error) as error:
-        yield Finding(
-            "FAIL", "store", str(error), "move watchd.db away and run `watchd restore BACKUP`"
-        )
+        cause = explain(error).cause if isinstance(error, Damaged) else str(error)
+        yield Finding("FAIL", "store", cause, "run `watchd restore BACKUP`")
     yield _check_model(config)
+    yield from check_outlets(config, send)
     status = fetch_status() if is_running(state) else None
-    for name, trouble in status.degraded.items() if status else ():
-        if name != "sface":
-            cause, _, remedy = trouble.removeprefix(f"{name}: ").rpartition(": ")
-            yield Finding("FAIL", name, cause, remedy)
+    if status:
+        yield from _check_daemon(status)
     for name, camera in config.cameras.items():
-        yield from _check_camera(name, camera, status, widths.get(name, []))
+        yield from check_camera(name, camera, status, widths.get(name, []))
