@@ -7,53 +7,13 @@ import time
 
 import pytest
 import trustme
-from paho.mqtt.client import CallbackAPIVersion, Client
 
 from tests.rig import free_port, until
 from tests.rig.history import add_person, add_visit
-from tests.rig.servers import Program
+
+from .receivers import Listener, mosquitto
 
 pytestmark = pytest.mark.program("mosquitto")
-
-
-def mosquitto(folder, *lines):
-    port = free_port()
-    settings = [
-        "user root",
-        "persistence true",
-        f"listener {port} 127.0.0.1",
-        "allow_anonymous true",
-    ]
-    (folder / "mosquitto.conf").write_text("\n".join([*settings, *lines, ""]))
-    return Program(["mosquitto", "-c", "mosquitto.conf"], port, folder)
-
-
-class Listener:
-    """Its session outlives a restart of the broker."""
-
-    def __init__(self, port, name="listener"):
-        self.messages, self.latest, subscribed = [], {}, []
-        self._client = client = Client(CallbackAPIVersion.VERSION2, name, clean_session=False)
-        client.on_message = self._note
-        client.on_subscribe = lambda *_: subscribed.append(True)
-        client.reconnect_delay_set(1, 1)
-        client.connect("127.0.0.1", port)
-        client.subscribe("#", qos=1)
-        client.loop_start()
-        until(lambda: subscribed)
-
-    def _note(self, _client, _data, message):
-        self.latest[message.topic] = message.payload
-        self.messages.append(message)
-
-    def bodies(self, ending):
-        return [
-            json.loads(m.payload) for m in self.messages if m.topic.endswith(ending) and m.payload
-        ]
-
-    def stop(self):
-        self._client.disconnect()
-        self._client.loop_stop()
 
 
 def test_discovery_forgetting_and_the_last_will(enrolled, running, tmp_path, one_visitor):

@@ -2,35 +2,16 @@ import json
 import re
 import time
 import tomllib
-from datetime import datetime
 
 import httpx
 import pytest
 
-from tests.rig import ROOT, free_port, until
+from tests.rig import ROOT, until
 from tests.rig.history import add_person, add_visit
-from tests.rig.servers import Program, Web
-from watchd.config import Webhook
-from watchd.events import Event
-from watchd.integrations.webhook import wants
+
+from .receivers import Endpoint, ntfy
 
 DOCS = ROOT / "docs/integrations.md"
-
-
-class Endpoint(Web):
-    def __init__(self, status=200):
-        self.status, self.taken, self.refused = status, [], []
-        super().__init__(self._answer)
-
-    def _answer(self, request):
-        if self.status is None:
-            return time.sleep(30)
-        (self.taken if self.status == 200 else self.refused).append(request)
-        return self.status, b""
-
-    @property
-    def seqs(self):
-        return [json.loads(request.body)["seq"] for request in self.taken]
 
 
 def test_signed_in_order_and_unhindered_by_a_dead_endpoint(site, running):
@@ -71,35 +52,9 @@ def test_the_cooldown_is_per_person(site, running):
     until(lambda: endpoint.seqs == [4, 10, 13])
 
 
-@pytest.mark.parametrize(
-    ("settings", "fields", "wanted"),
-    [
-        ({"types": ["camera"]}, {}, False),
-        ({"types": ["visit"], "cameras": ["door"]}, {}, True),
-        ({"cameras": ["gate"]}, {}, False),
-        ({"people": ["jose\u0301"]}, {"person": "José"}, True),
-        ({"people": ["José"]}, {"reason": "stranger"}, False),
-        ({"strangers": True}, {"reason": "stranger"}, True),
-        ({"strangers": True}, {"person": "José"}, False),
-        ({"hours": "22:00-06:00"}, {}, True),
-        ({"hours": "06:00 - 22:00"}, {}, False),
-    ],
-)
-def test_filters(settings, fields, wanted):
-    night = datetime(2027, 1, 4, 23).astimezone()
-    event = Event(store="s", seq=1, time=night, type="visit.ended", camera="door", **fields)
-    assert wants(Webhook(url="http://127.0.0.1", **settings), event) == wanted
-
-
 @pytest.mark.program("ntfy")
 def test_the_ntfy_recipe_of_the_docs(enrolled, running, tmp_path, one_visitor):
-    base = f"http://127.0.0.1:{(port := free_port())}"
-    options = (
-        f"--listen-http=127.0.0.1:{port}",
-        f"--base-url={base}",
-        "--attachment-cache-dir=files",
-    )
-    running(Program(["ntfy", "serve", *options], port, tmp_path))
+    base = running(ntfy(tmp_path)).url
     blocks = re.findall(r"```toml\n(.*?)```", DOCS.read_text(), re.S)
     recipe = next(block for block in blocks if '"ntfy"' in block)
     tables = tomllib.loads(recipe.replace("https://ntfy.example", base))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from watchd import clock
@@ -25,7 +26,6 @@ class Backlog:
         self.state, self._name, self._report = state, name, report
         self.bookmark = self._load(start)
         self._saved: dict[bool, Bookmark] = {}  # by whether it is the spare
-        self._store: Store | None = None
         self._extent = history.Extent("", 0, 0, 0)
         self._lineage: Lineage = ()
         self._expired_from = 0
@@ -50,29 +50,23 @@ class Backlog:
     def save(self, spare: bool = False) -> None:
         if self.bookmark == self._saved.get(spare):
             return
+        subject = "spare bookmark" if spare else "bookmark"
         try:
             self.bookmark.save(self.state, self._name, spare)
         except (OSError, WatchdError) as error:
-            folder = Bookmark.path(self.state, self._name).parent
+            path = Bookmark.path(self.state, self._name, spare)
             self._report.set(
-                "spare bookmark" if spare else "bookmark",
-                f"can't write in {folder}, so a restart may repeat events: {explain(error).remedy}",
+                subject,
+                f"can't write {path}, so a restart may repeat events: {explain(error).remedy}",
             )
         else:
             self._saved[spare] = self.bookmark.model_copy(deep=True)
-            self._report.set("spare bookmark" if spare else "bookmark")
+            self._report.set(subject)
 
-    @property
+    @cached_property
     def store(self) -> Store:
-        if self._store is None:
-            self._store = Store.open(self.state)
-        return self._store
-
-    def close(self) -> None:
-        """The store is opened again when it is next needed."""
-        if self._store:
-            self._store.sql.close()
-        self._store = None
+        """Opened late, so that a new outlet's place is saved even if this fails."""
+        return Store.open(self.state)
 
     def refresh(self) -> bool:
         """Allow for new events, expiry and restores. True if the log has changed."""

@@ -1,6 +1,5 @@
 """One outlet's thread: events in order, and another try after a failure of any kind."""
 
-import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -90,8 +89,6 @@ class Delivery(threading.Thread):
         if self._outlet:
             self._outlet.backlog.save()
             self._outlet.backlog.save(spare=True)
-            if isinstance(error, sqlite3.Error):  # a restore may put another file in its place
-                self._outlet.backlog.close()
         return failure
 
     def _back_off(self, failure: Undelivered, pause: float) -> bool:

@@ -51,13 +51,11 @@ def explain(error: Exception) -> Undelivered:
     """Any failure of an outlet, as a cause and a remedy."""
     if isinstance(error, Undelivered):
         return error
-    if isinstance(error, sqlite3.Error) and not database.is_damage(error):
-        return Undelivered(database.explain(error), "run `watchd doctor`")
     if isinstance(error, sqlite3.Error | WatchdError):
         line = str(error) if isinstance(error, WatchdError) else database.explain(error)
         # A damaged file's remedy may hold a colon of its own.
         cause, _, remedy = (line.partition if isinstance(error, Damaged) else line.rpartition)(": ")
-        return Undelivered(cause, remedy) if cause else Undelivered(line, "run `watchd doctor`")
+        return Undelivered(cause, remedy) if cause else Undelivered(line, "correct that")
     if isinstance(error, OSError):
         return Undelivered(
             f"can't use {error.filename or 'a file'} ({error.strerror})",

@@ -20,7 +20,7 @@ from watchd.integrations.report import SEPARATOR, WAITING
 from watchd.lock import is_running
 from watchd.recognition.describer import choose_describer
 from watchd.store import people, visits
-from watchd.store.database import Store
+from watchd.store.database import Store, is_damage
 
 from .camera_checks import check_camera
 from .finding import Finding, from_line
@@ -29,6 +29,7 @@ from .outlet_checks import check_filters, check_outlets
 __all__ = ["examine"]
 
 _ROOM = 200e6
+_RESTORE = "run `watchd restore BACKUP`"
 
 
 def _check_config(config: Config, path: Path, state: Path) -> Iterator[Finding]:
@@ -102,10 +103,19 @@ def _check_folder(state: Path) -> Iterator[Finding]:
 
 def _check_store(store: Store) -> Finding:
     if (result := store.value("PRAGMA quick_check(1)")) != "ok":
-        raise sqlite3.DatabaseError(f"it is damaged ({' '.join(result.split())})")
+        return Finding("FAIL", "store", f"it is damaged ({' '.join(result.split())})", _RESTORE)
     if count := len(people.everyone(store)):
         return Finding("ok", "store", f"whole, with {count} enrolled")
     return Finding("warn", "store", "nobody is enrolled", "run `watchd enrol NAME PHOTO`")
+
+
+def _store_failure(error: WatchdError | sqlite3.Error) -> Finding:
+    failure = explain(error)
+    if is_damage(error):
+        return Finding("FAIL", "store", failure.cause, _RESTORE)
+    if isinstance(error, sqlite3.Error):
+        return Finding("FAIL", "store", str(error), f"check the disk, or {_RESTORE}")
+    return Finding("FAIL", "store", failure.cause, failure.remedy)
 
 
 def _check_model(config: Config) -> Finding:
@@ -157,12 +167,12 @@ def _run_checks(config_file: Path | None, send: bool) -> Iterator[Finding]:
     widths: dict[str, list[int]] = {}
     try:
         with Store.open(state) as store:
-            yield _check_store(store)
-            widths = {name: visits.face_widths(store, name) for name in config.cameras}
-            yield from check_filters(config, store)
+            yield (finding := _check_store(store))
+            if finding.verdict != "FAIL":
+                widths = {name: visits.face_widths(store, name) for name in config.cameras}
+                yield from check_filters(config, store)
     except (WatchdError, sqlite3.Error) as error:
-        cause = explain(error).cause if isinstance(error, Damaged) else str(error)
-        yield Finding("FAIL", "store", cause, "run `watchd restore BACKUP`")
+        yield _store_failure(error)
     yield _check_model(config)
     yield from check_outlets(config, send)
     status = fetch_status() if is_running(state) else None
