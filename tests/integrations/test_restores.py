@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from tests.rig import until
 from tests.rig.history import add_visit
 from watchd.config import Config
 from watchd.feed.bookmarks import Bookmark, drop_unused
@@ -73,6 +74,21 @@ def test_whatever_is_restored_each_event_in_the_log_goes_exactly_once(here, seed
                 news = here.deliver()
                 assert news == [label for label in log if label not in sent]
                 sent += news
+
+
+def test_an_older_and_then_a_newer_backup_under_a_running_daemon(site, running, tmp_path):
+    endpoint = running(Endpoint())
+    site.configure(webhooks={"hook": {"url": endpoint.url}}).start()
+    with site.store() as store:
+        for name in ("older", "newer"):
+            add_visit(store)
+            backup.back_up(store, tmp_path / name)
+        until(lambda: endpoint.seqs == [1, 2, 3, 4])
+        for name in ("older", "newer"):
+            site.cli("restore", tmp_path / name, "--yes")
+        add_visit(store)
+    site.stop()
+    assert endpoint.seqs == [1, 2, 3, 4, 5, 6]
 
 
 def test_another_machines_past_is_not_news(here, tmp_path):

@@ -125,7 +125,8 @@ class Session:
             with self._connection() as broker:
                 publish_event(broker, self._topics.events, payload)
         except Dropped as error:
-            raise Refused(f"{error.cause} at an event", _HANGS_UP.remedy, blamed=False) from None
+            remedy = "check the network, and the broker's ACL and size limits"
+            raise Refused(f"{error.cause} on an event", remedy, blamed=False) from None
 
     def poll(self) -> None:
         try:
