@@ -14,6 +14,7 @@ from .child import Orders
 from .config import Config, Feed
 from .errors import WatchdError
 from .events import Event
+from .feed.bookmarks import drop_unused
 from .feed.client import fetch_status
 from .feed.keys import Keyring
 from .feed.protocol import local_endpoint
@@ -118,6 +119,7 @@ class Supervisor:
         orders = self._orders = self._orders.model_copy(update={"config": config, "start": start})
         self._employ("console", config.console.enabled, config.console != before.console)
         self._employ("integrations", bool(config.outlets), config.outlets != before.outlets)
+        drop_unused(orders.state, config)  # only now: the old process saves them as it stops
         self._homes = {name: home for name, home in self._homes.items() if name in cameras}
         for name in cameras:
             if name not in self._homes:

@@ -15,8 +15,9 @@ _FOLDER = "troubles"
 
 
 class Trouble:
-    def __init__(self, state: Path, process: str, subject: str) -> None:
-        self._subject, self._text = subject, ""
+    def __init__(self, state: Path, process: str, subject: str, logged: bool = True) -> None:
+        """A text that may hold a person's name must not be `logged`."""
+        self._subject, self._text, self._logged = subject, "", logged
         self._path = state / _FOLDER / f"{process}.{slug(subject)}"
         self._path.unlink(missing_ok=True)
 
@@ -25,9 +26,9 @@ class Trouble:
         if text == self._text:
             return
         self._text = text
-        log.log(
-            logging.WARNING if text else logging.INFO, "%s: %s", self._subject, text or "mended"
-        )
+        if self._logged:
+            level = logging.WARNING if text else logging.INFO
+            log.log(level, "%s: %s", self._subject, text or "mended")
         with suppress(OSError):  # a full disk has an alarm of its own
             if text:
                 paths.make_private_folder(self._path.parent)

@@ -13,6 +13,7 @@ from watchd.config import Config
 from watchd.feed.bookmarks import Bookmark, drop_unused
 from watchd.store import backup, history, visits
 from watchd.store.database import Store
+from watchd.store.forgetting import Traces
 from watchd.store.history import Entry
 
 from .receivers import Endpoint, Hook
@@ -32,14 +33,7 @@ class Installation:
         return path
 
     def restore(self, path):
-        backup.restore(self.store.folder, path)
-
-    def restore_and_close(self, path):
-        """With each open visit ended by the restore."""
-        self.restore(path)
-        for (visit,) in self.store.rows("SELECT id FROM visits WHERE ended IS NULL"):
-            self.visit("visit.ended", visit)
-            self.store.rows("UPDATE meta SET since = ?", history.extent(self.store).last)
+        backup.restore(self.store.folder, path, lambda *_: Traces(set(), set()))
 
     def visit(self, kind, visit="v"):
         visits.record(self.store, visits.Record(Entry(kind, time.time(), "door", visit)))
@@ -111,7 +105,7 @@ def test_a_visit_that_a_backup_cut_off_ends_once(here, true_end_sent):
     if true_end_sent:
         heard += here.deliver("type")
     for path in (cut, cut, whole):
-        here.restore_and_close(path)
+        here.restore(path)
         heard += here.deliver("type")
         assert heard == ["visit.started", "visit.ended"]
 
@@ -146,3 +140,14 @@ def test_an_outlet_that_was_removed_starts_again_with_the_next_event(here):
     assert list(ledger.parent.iterdir()) == [ledger]
     add_visit(here.store)
     assert here.deliver() == []
+
+
+def test_a_webhook_removed_by_a_reload_misses_what_happens_meanwhile(site, running):
+    endpoint = running(Endpoint())
+    site.configure(webhooks=(hooks := {"hook": {"url": endpoint.url}})).start()
+    with site.store() as store:
+        for reloads, webhooks in enumerate(({}, hooks), 1):
+            site.reload(webhooks=webhooks)
+            until(lambda n=reloads: site.log.read_text().count("config reloaded") == n)
+            add_visit(store)
+    until(lambda: endpoint.seqs == [3, 4])

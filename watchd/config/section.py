@@ -29,11 +29,12 @@ def checked(check: Callable[[str], str | None]) -> AfterValidator:
 
 
 def beside_config(path: str | Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", "."), os.path.expanduser(path)).absolute()
+    path = os.path.expanduser(_apply(urls.check_path, str(path)))
+    return Path((info.context or {}).get("folder", "."), path).absolute()
 
 
 def _existing(path: Path, info: ValidationInfo) -> Path:
-    path = beside_config(_apply(urls.check_path, str(path)), info)
+    path = beside_config(path, info)
     # A child validates its orders without a context, and must not die of a file gone since.
     if info.context and not os.path.isfile(path):
         raise ValueError(f"{path}: no such file")

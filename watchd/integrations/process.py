@@ -1,9 +1,7 @@
 """The delivery process: a thread for each outlet, so that a dead one holds up no other."""
 
-import logging
 import time
 
-from watchd import troubles
 from watchd.child import Child
 
 from .delivery import Delivery
@@ -14,8 +12,6 @@ _LAST_WORDS = 5.0  # seconds; what is left goes out after the next start
 
 
 def main(child: Child) -> None:
-    # An outlet's line in the status may hold a person's name, so `Report` does the logging.
-    logging.getLogger(troubles.__name__).disabled = True
     threads = [Delivery(name, lambda: child.orders) for name in child.orders.config.outlets]
     for thread in threads:
         thread.start()

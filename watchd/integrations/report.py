@@ -18,7 +18,7 @@ _NOTICE_SECONDS = 86400
 
 class Report:
     def __init__(self, state: Path, name: str) -> None:
-        self._name, self._trouble = name, Trouble(state, "integrations", name)
+        self._name, self._trouble = name, Trouble(state, "integrations", name, logged=False)
         self._problems: dict[str, tuple[str, float]] = {}  # the text and its expiry, by subject
 
     def set(self, subject: str, *problems: str, logged: str | None = None) -> None:

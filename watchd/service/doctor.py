@@ -10,16 +10,17 @@ from pathlib import Path
 from watchd import logs, paths
 from watchd.config import Config, load_config
 from watchd.console.accounts import Accounts
+from watchd.detection.model import SHIPPED, Model
 from watchd.errors import Damaged, WatchdError
 from watchd.feed.bookmarks import Bookmark
-from watchd.feed.client import fetch_status
+from watchd.feed.client import local_status
 from watchd.feed.keys import Keyring
 from watchd.health import Status
 from watchd.integrations.failures import explain
 from watchd.integrations.report import SEPARATOR, WAITING
 from watchd.lock import is_running
 from watchd.recognition.describer import choose_describer
-from watchd.store import people, visits
+from watchd.store import people, timebase, visits
 from watchd.store.database import Store, is_damage
 
 from .camera_checks import check_camera
@@ -119,6 +120,10 @@ def _store_failure(error: WatchdError | sqlite3.Error) -> Finding:
 
 
 def _check_model(config: Config) -> Finding:
+    try:
+        Model.load(config.detection.weights or SHIPPED)
+    except WatchdError as error:
+        return from_line("FAIL", "models", str(error))
     describer, trouble = choose_describer(config.recognition.describer)
     if trouble:
         text, _, remedy = trouble.partition("people. ")
@@ -171,11 +176,13 @@ def _run_checks(config_file: Path | None, send: bool) -> Iterator[Finding]:
             if finding.verdict != "FAIL":
                 widths = {name: visits.face_widths(store, name) for name in config.cameras}
                 yield from check_filters(config, store)
+                if clock := timebase.peek(store).trouble:
+                    yield from_line("FAIL", "clock", clock)
     except (WatchdError, sqlite3.Error) as error:
         yield _store_failure(error)
     yield _check_model(config)
     yield from check_outlets(config, send)
-    status = fetch_status() if is_running(state) else None
+    status = local_status(state) if is_running(state) else None
     if status:
         yield from _check_daemon(status)
     for name, camera in config.cameras.items():
