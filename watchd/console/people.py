@@ -1,24 +1,24 @@
 """The gallery: enrolling, correcting, renaming and merging."""
 
-import threading
-from pathlib import PurePosixPath
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Path, Response, UploadFile
 from pydantic import BaseModel
 
 from watchd.config.section import Name
-from watchd.errors import Missing, WatchdError
+from watchd.errors import Missing
 from watchd.events import iso_time
-from watchd.store import corrections, people
+from watchd.store import people
 
+from . import imports
 from .context import OpenStore, TheOrders
+from .enrolling import Enrolled, enroller_for, read_uploads, result_of
 
 __all__ = ["router"]
 
 router = APIRouter(tags=["People"])
+router.include_router(imports.router)
 
-_enrolling = threading.Lock()  # each enrolment must see the one before, and photos are large
 PhotoId = Annotated[int, Path(ge=0, le=2**62)]
 
 
@@ -35,32 +35,17 @@ class Photo(BaseModel):
     added: str
 
 
-class Rejection(BaseModel):
-    source: str
-    reason: str
-
-
-class Enrolled(BaseModel):
-    name: str
-    added: int = 0
-    known: int = 0
-    rejected: list[Rejection] = []
-
-
 class Named(BaseModel):
     name: Name
 
 
 class Correction(BaseModel):
     name: Name | None
+    force: bool = False
 
 
 class Merger(BaseModel):
     into: str
-
-
-def _rejections(pairs: list[tuple[str, str]]) -> list[Rejection]:
-    return [Rejection(source=source, reason=reason) for source, reason in pairs]
 
 
 @router.get("/people")
@@ -77,40 +62,16 @@ def enrol(
     force: Annotated[bool, Form()] = False,
 ) -> Enrolled:
     """Add photos to a new or enrolled person. `force` skips the checks on who they show."""
-    # Numba and OpenCV are loaded only by a console that enrols.
-    from watchd.enrolment.enroller import Enroller, Outcome
-    from watchd.enrolment.portraits import PortraitFinder
-
-    outcome, portraits = Outcome(name), []
-    with _enrolling:
-        finder = PortraitFinder()
-        for photo in photos:
-            source = PurePosixPath(photo.filename or "photo").name[:200]
-            try:
-                portraits.append(finder.from_photo(photo.file.read(), source))
-            except WatchdError as error:
-                outcome.rejected.append((source, str(error)))
-        Enroller(store, orders.config.recognition, force, fetch=False).add(portraits, outcome)
-    rejected = _rejections(outcome.rejected)
-    return Enrolled(name=name, added=outcome.added, known=outcome.known, rejected=rejected)
+    with enroller_for(store, orders, force) as enroller:
+        paths = [photo.filename or "photo" for photo in photos]
+        return result_of(enroller.add(name, read_uploads(enroller, photos, paths)))
 
 
 @router.put("/visits/{visit}/person")
 def correct(visit: str, said: Correction, orders: TheOrders, store: OpenStore) -> Enrolled:
     """Say who a visit was, and enrol its face if that passes the checks. Null is nobody."""
-    from watchd.enrolment.enroller import Enroller
-
-    with _enrolling:
-        enroller = Enroller(store, orders.config.recognition, fetch=False)
-        if said.name is None:
-            enroller.withdraw_visit(visit)
-            corrections.correct(store, visit, None)
-            return Enrolled(name="")
-        outcome = enroller.from_visit(said.name, visit)
-    if people.find(store, said.name) is None:
-        raise WatchdError(outcome.rejected[0][1])
-    rejected = _rejections(outcome.rejected)
-    return Enrolled(name=said.name, added=outcome.added, known=outcome.known, rejected=rejected)
+    with enroller_for(store, orders, said.force) as enroller:
+        return result_of(enroller.correct(visit, said.name))
 
 
 @router.patch("/people/{person}", status_code=204)

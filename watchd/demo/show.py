@@ -14,7 +14,7 @@ from watchd.child import Orders
 from watchd.config import Camera, Config, Console
 from watchd.console.accounts import Accounts
 from watchd.enrolment.enroller import Enroller
-from watchd.enrolment.sources import enrol_all
+from watchd.enrolment.sources import enrol_person
 from watchd.errors import WatchdError
 from watchd.events import Event
 from watchd.export import describe
@@ -53,7 +53,7 @@ def _stage(say: Callable[[str], None], seconds: float) -> Iterator[tuple[Orders,
         config = Config(cameras={_CAMERA: Camera(url=str(clip))}, console=Console(enabled=False))
         with Store.open(state) as store:
             enroller = Enroller(store, config.recognition, fetch=False)
-            list(enrol_all(enroller, {_NAME: [str(scene.ENROLLED)]}, {}))
+            enrol_person(enroller, _NAME, [str(scene.ENROLLED)], {})
         drawing.write_video(clip, scene.two_visitors(seconds), scene.RATE)
         logging.getLogger("watchd").setLevel(logging.ERROR)
         orders = Orders(config=config, state=state, fetch=False, log_level=logging.ERROR)

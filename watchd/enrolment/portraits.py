@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
@@ -19,9 +19,13 @@ from watchd.errors import WatchdError
 from watchd.photos import decode_photo
 from watchd.quality import LARGE_FACE, Quality, assess
 
-__all__ = ["Portrait", "PortraitFinder", "cut_out", "digest_of", "dominant"]
+from .ghosts import without_ghosts
+from .sharpness import SMEAR, grade, sharpness
+
+__all__ = ["Portrait", "PortraitFinder", "cut_out", "digest_of", "dominant", "refuse_smear"]
 
 _WORKING_SIZE = 1024  # a photo is reduced to between this and twice this
+_CLOSER_SIZE = 4096  # likewise, for a second look at a small face on a large scan
 _DOMINANCE = 1.6  # times the next face's weight
 _LIVE_SECONDS, _FILE_SECONDS = 8.0, 120.0
 _FROM_VIDEO = 5
@@ -37,7 +41,13 @@ class Portrait:
     crop: np.ndarray
     digest: str  # of what it was cut from, so that nothing is enrolled twice
     source: str
+    grade: float  # from 0 to 1; ranks photos that disagree
     small: bool = True  # whether it may share the blur and noise of a camera's small faces
+
+
+def refuse_smear(crop: np.ndarray) -> None:
+    if sharpness(crop) < SMEAR:
+        raise WatchdError("the face is too blurred")
 
 
 def digest_of(data: bytes) -> str:
@@ -77,14 +87,31 @@ class PortraitFinder:
         detector.warm_up()
         return detector
 
-    def _subject(self, image: np.ndarray, face: Face) -> tuple[np.ndarray, Quality]:
+    def _subject(self, image: np.ndarray, faces: list[Face]) -> tuple[Face, np.ndarray, Quality]:
+        face = dominant(without_ghosts(image, faces), image.shape)
         crop, quality = cut_out(self.detector, image, face)
         if not quality.usable:
             raise WatchdError(_FAULTS.get(quality.fault or "", "the face is too blurred or hidden"))
-        return crop, quality
+        refuse_smear(crop)
+        return face, crop, quality
 
     def from_photo(self, data: bytes, source: str) -> Portrait:
         image = decode_photo(data, _WORKING_SIZE)
+        reduced = max(image.shape) >= _WORKING_SIZE
+        try:
+            face, crop, quality = self._in_still(image)
+        except WatchdError:
+            if not reduced:
+                raise
+            face, crop, quality = self._in_still(decode_photo(data, _CLOSER_SIZE))
+        else:
+            if reduced and face.box[2] < LARGE_FACE:
+                with suppress(WatchdError):
+                    face, crop, quality = self._in_still(decode_photo(data, _CLOSER_SIZE))
+        small = face.box[2] < LARGE_FACE
+        return Portrait(crop, digest_of(data), source, grade(crop, quality.score), small)
+
+    def _in_still(self, image: np.ndarray) -> tuple[Face, np.ndarray, Quality]:
         faces = self.detector.detect(image)
         if not any(face.score > 0.9 for face in faces):
             # Some programs drop the orientation tag without turning the pixels.
@@ -93,9 +120,7 @@ class PortraitFinder:
                 if sure := [face for face in self.detector.detect(turned) if face.score > 0.99]:
                     image, faces = turned, sure
                     break
-        face = dominant(faces, image.shape)
-        crop, _ = self._subject(image, face)
-        return Portrait(crop, digest_of(data), source, face.box[2] < LARGE_FACE)
+        return self._subject(image, faces)
 
     def from_video(self, camera: Camera, source: str) -> list[Portrait]:
         """The best look in each second, from the best few seconds."""
@@ -111,7 +136,7 @@ class PortraitFinder:
                 if not (faces := self.detector.detect(image)):
                     continue
                 try:
-                    crop, quality = self._subject(image, dominant(faces, image.shape))
+                    _, crop, quality = self._subject(image, faces)
                 except WatchdError as error:
                     failure = error
                     continue
@@ -120,5 +145,8 @@ class PortraitFinder:
         if not best:
             raise failure
         ranked = sorted(best.values(), key=lambda look: -look[0])[:_FROM_VIDEO]
-        good = [crop for score, crop in ranked if score >= 0.6 * ranked[0][0]]
-        return [Portrait(crop, digest_of(crop.tobytes()), source) for crop in good]
+        return [
+            Portrait(crop, digest_of(crop.tobytes()), source, grade(crop, score))
+            for score, crop in ranked
+            if score >= 0.6 * ranked[0][0]
+        ]

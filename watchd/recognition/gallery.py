@@ -14,6 +14,8 @@ from .background import COHORT, Calibration, unit
 __all__ = ["Candidate", "Gallery", "Match"]
 
 _MARGIN = 0.7  # over the runner-up, in deviations of different people's similarity
+_SURELY = 0.6  # deviations over the naming threshold at which a photo is of someone enrolled
+_BLOCK = 256  # photos compared with everyone at a time
 
 
 class Candidate(NamedTuple):
@@ -62,6 +64,12 @@ class Match:
         return None
 
 
+def _surely_another(match: Match | None, owner: str | None) -> str | None:
+    if match and match.best.person_id != owner and match.within(-_SURELY):
+        return match.best.person_id
+    return None
+
+
 class Gallery:
     def __init__(
         self, owners: Sequence[str], vectors: np.ndarray, calibration: Calibration, rate: float
@@ -79,9 +87,6 @@ class Gallery:
     def __len__(self) -> int:
         return len(self._people)
 
-    def template(self, person_id: str | None) -> np.ndarray | None:
-        return self._templates[self._rows[person_id]] if person_id in self._rows else None
-
     def add(self, person_id: str, vector: np.ndarray) -> None:
         if person_id not in self._rows:
             self._rows[person_id] = len(self._people)
@@ -96,12 +101,31 @@ class Gallery:
         self._sums[row] += vector
         self._templates[row] = unit(self._sums[row])
 
+    def look_alike(self, vector: np.ndarray, owner: str | None) -> str | None:
+        """Who a new photo surely shows, if that is someone other than `owner`."""
+        return _surely_another(self.match(vector), owner)
+
+    def look_alikes(self, vectors: np.ndarray, owners: Sequence[str]) -> list[str | None]:
+        """The same for many enrolled photos, leaving out the templates that they are part of."""
+        found: list[str | None] = [None] * len(owners)
+        if not len(self):
+            return found
+        least = self.calibration.threshold(len(self), self._rate)
+        for start in range(0, len(owners), _BLOCK):
+            block = vectors[start : start + _BLOCK] @ self._templates[: len(self)].T
+            for index, similarities in enumerate(block, start):
+                if (row := self._rows.get(owners[index])) is not None:
+                    similarities[row] = -1
+                if similarities.max() >= least:
+                    found[index] = _surely_another(self._rank(similarities), owners[index])
+        return found
+
     def match(self, vector: np.ndarray, width: float = math.inf) -> Match | None:
         """`width` is the face's, in pixels. None if nobody is enrolled."""
+        return self._rank(self._templates[: len(self)] @ vector, width) if len(self) else None
+
+    def _rank(self, similarities: np.ndarray, width: float = math.inf) -> Match:
         people, calibration = len(self), self.calibration
-        if not people:
-            return None
-        similarities = self._templates[:people] @ vector
         nearest = np.argpartition(-similarities, min(COHORT, people - 1))[: COHORT + 1]
         nearest = nearest[np.argsort(-similarities[nearest], kind="stable")]
         ranked = similarities[nearest].astype(np.float64)

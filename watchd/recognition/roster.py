@@ -2,6 +2,7 @@
 
 import logging
 import sqlite3
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -27,6 +28,7 @@ class Roster:
         self._owners: dict[int, str] = {}
         self._vectors: dict[int, bytes] = {}
         self.missing: list[int] = []  # photos that this describer has yet to see
+        self._dimensions = describer.background.projection.shape[1]
         self._build()
 
     def refresh(self) -> bool:
@@ -40,11 +42,39 @@ class Roster:
             self._vectors = {photo: known[photo] for photo in self._owners.keys() & known.keys()}
             seen_small = people.seen_small(self._store)
             if new := self._owners.keys() - known.keys():
-                self._vectors.update(people.descriptors(self._store, self.describer.key, min(new)))
+                stored = people.descriptors(self._store, self.describer.key, min(new))
+                self._vectors.update(
+                    (photo, vector)
+                    for photo, vector in stored
+                    if photo in new and self._is_sound(vector)
+                )
         self.missing = sorted(self._owners.keys() - self._vectors.keys(), reverse=True)
         self._build()
         self.gallery.seen_small = seen_small
         return True
+
+    def _is_sound(self, vector: object) -> bool:
+        """A stored vector is only a cache, so a damaged one is made again."""
+        return (
+            isinstance(vector, bytes)
+            and len(vector) == 4 * self._dimensions
+            and bool(np.abs(np.frombuffer(vector, np.float32)).max() <= 1)
+        )
+
+    def has(self, photo: int) -> bool:
+        return photo in self._vectors
+
+    def owner(self, photo: int) -> str:
+        return self._owners[photo]
+
+    def vectors(self, photos: Sequence[int]) -> np.ndarray:
+        """(photos, dimensions)"""
+        joined = b"".join(self._vectors[photo] for photo in photos)
+        return np.frombuffer(joined, np.float32).reshape(len(photos), self._dimensions)
+
+    def add(self, photo: int, owner: str, vector: np.ndarray) -> None:
+        self._owners[photo], self._vectors[photo] = owner, vector.tobytes()
+        self.gallery.add(owner, vector)
 
     def describe_one(self) -> None:
         photo = self.missing.pop()
@@ -56,8 +86,7 @@ class Roster:
                     "photo %d is damaged, and is left out: see `watchd remove-photo`", photo
                 )
                 return
-            self._vectors[photo] = vector.tobytes()
-            self.gallery.add(self._owners[photo], vector)
+            self.add(photo, self._owners[photo], vector)
             if self._save:
                 with suppress(sqlite3.OperationalError):  # busy or full; it is only a cache
                     people.save_descriptor(self._store, self.describer.key, photo, vector.tobytes())
@@ -70,7 +99,5 @@ class Roster:
 
     def _build(self) -> None:
         photos = sorted(self._vectors)
-        vectors = np.frombuffer(b"".join(self._vectors[photo] for photo in photos), np.float32)
-        vectors = vectors.reshape(len(photos), self.describer.background.projection.shape[1])
         owners = [self._owners[photo] for photo in photos]
-        self.gallery = Gallery(owners, vectors, self.describer.calibration, self.rate)
+        self.gallery = Gallery(owners, self.vectors(photos), self.describer.calibration, self.rate)

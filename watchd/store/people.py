@@ -3,7 +3,7 @@
 import difflib
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from watchd.errors import Missing, WatchdError
@@ -13,20 +13,32 @@ from .database import Store
 from .history import Entry, append
 
 __all__ = [
+    "CONFIRMED",
+    "FORCED",
+    "FROM_VISIT",
+    "OUTVOTED",
+    "UNCHECKED",
     "Person",
     "Photo",
     "add_photo",
+    "checks",
+    "confirm_photo",
     "copy_names",
     "crop_of",
     "descriptors",
-    "disown",
+    "digests",
+    "ensure",
     "everyone",
     "find",
     "gallery_changed",
     "gallery_version",
+    "has_unchecked",
+    "mark_outvoted",
+    "mark_passed",
     "merge",
     "name_of",
     "owner_of",
+    "photo_from",
     "photo_owners",
     "photos_of",
     "remove_photo",
@@ -35,14 +47,22 @@ __all__ = [
     "resolve",
     "save_descriptor",
     "seen_small",
+    "stored_photo",
 ]
+
+# What `photos.checked_by` may hold, besides the name of the describer that passed the photo.
+FORCED = "user"  # enrolled in spite of the checks
+CONFIRMED = "confirmed"  # by a user, who has looked at it since
+OUTVOTED = "nobody"  # a poor photo, with which later and better ones disagree
+UNCHECKED = ("builtin", OUTVOTED)
+FROM_VISIT = "from a visit"  # the detail of `person.enrolled`, for a name first given to a visit
 
 
 class Person(NamedTuple):
     id: str
     name: str
     photos: int
-    first_photo: int
+    first_photo: int | None  # someone named on a visit may have no photo
 
 
 class Photo(NamedTuple):
@@ -98,6 +118,11 @@ def owner_of(store: Store, digest: str) -> str | None:
     return person_id
 
 
+def digests(store: Store) -> dict[str, int]:
+    """Every photo's id, by its digest."""
+    return dict(store.rows("SELECT digest, id FROM photos"))
+
+
 def photos_of(store: Store, person_id: str) -> list[Photo]:
     rows = store.rows(
         "SELECT id, source, added FROM photos WHERE person_id = ? ORDER BY id", person_id
@@ -114,10 +139,8 @@ def gallery_changed(store: Store) -> None:
     store.rows("UPDATE meta SET gallery = gallery + 1")
 
 
-def add_photo(
-    store: Store, name: str, digest: str, source: str, crop: bytes, small: bool = False
-) -> int:
-    """Add a crop, enrolling the person if they are new. Gives the photo's id."""
+def ensure(store: Store, name: str, detail: str | None = None) -> str:
+    """The id of the person with this name, who is enrolled if they are new."""
     with store.transaction():
         person_id = find(store, name)
         if person_id is None:
@@ -125,42 +148,83 @@ def add_photo(
             store.rows(
                 "INSERT INTO people VALUES (?, ?, ?)", person_id, clean_name(name), name_key(name)
             )
-            append(store, Entry("person.enrolled", person_id=person_id))
+            append(store, Entry("person.enrolled", person_id=person_id, detail=detail))
+        return person_id
+
+
+def add_photo(
+    store: Store,
+    name: str,
+    digest: str,
+    source: str,
+    crop: bytes,
+    small: bool = False,
+    checked_by: str = FORCED,
+) -> int:
+    """Add a crop, enrolling the person if they are new. Gives the photo's id."""
+    with store.transaction():
+        person_id = ensure(store, name)
         gallery_changed(store)
         store.rows(
-            "INSERT INTO photos (person_id, digest, source, added, small, crop)"
-            " VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT INTO photos (person_id, digest, source, added, small, crop, checked_by)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?)",
             person_id,
             digest,
             source,
             time.time(),
             small,
             crop,
+            checked_by,
         )
         return int(store.value("SELECT last_insert_rowid()"))
 
 
+def _require_photo(store: Store, name: str, photo_id: int) -> list[int]:
+    """Gives all the person's photos."""
+    photos = [photo.id for photo in photos_of(store, require(store, name))]
+    if photo_id not in photos:
+        raise WatchdError(f"{name} has no photo {photo_id}; theirs are {photos}")
+    return photos
+
+
 def remove_photo(store: Store, name: str, photo_id: int) -> None:
     with store.transaction():
-        photos = [photo.id for photo in photos_of(store, require(store, name))]
-        if photo_id not in photos:
-            raise WatchdError(f"{name} has no photo {photo_id}; theirs are {photos}")
-        if len(photos) == 1:
+        if len(_require_photo(store, name, photo_id)) == 1:
             raise WatchdError(f"that is the only photo of {name}: add another, or forget them")
         store.rows("DELETE FROM photos WHERE id = ?", photo_id)
         gallery_changed(store)
 
 
-def disown(store: Store, digest: str) -> None:
-    """Remove a photo that was enrolled under the wrong name, unless it is that name's only one."""
+def checks(store: Store) -> dict[int, str]:
+    """Who vouches for each photo."""
+    return dict(store.rows("SELECT id, checked_by FROM photos"))
+
+
+def has_unchecked(store: Store) -> bool:
+    return bool(store.value("SELECT 1 FROM photos WHERE checked_by IN (?, ?) LIMIT 1", *UNCHECKED))
+
+
+def _mark(store: Store, photo_ids: Iterable[int], checked_by: str, was: Sequence[str]) -> None:
+    query = "UPDATE photos SET checked_by = ? WHERE id = ? AND checked_by = ?"
+    if rows := [(checked_by, photo, before) for photo in photo_ids for before in was]:
+        with store.transaction():
+            store.sql.executemany(query, rows)
+
+
+def mark_passed(store: Store, photo_ids: Iterable[int]) -> None:
+    _mark(store, photo_ids, "sface", UNCHECKED)
+
+
+def mark_outvoted(store: Store, photo_ids: Iterable[int]) -> None:
+    _mark(store, photo_ids, OUTVOTED, ["sface"])
+
+
+def confirm_photo(store: Store, name: str, photo_id: int) -> None:
+    """A user says that the photo shows this person."""
     with store.transaction():
-        for photo_id, person_id in store.rows(
-            "SELECT id, person_id FROM photos WHERE digest = ?", digest
-        ):
-            name = name_of(store, person_id)
-            if len(photos_of(store, person_id)) == 1:
-                raise WatchdError(f"this face is all there is of {name}: rename or merge them")
-            remove_photo(store, name, photo_id)
+        _require_photo(store, name, photo_id)
+        _mark(store, [photo_id], CONFIRMED, [*UNCHECKED, "sface"])
+        gallery_changed(store)  # so that a running daemon drops its doubt
 
 
 def rename(store: Store, name: str, new_name: str) -> None:
@@ -205,6 +269,17 @@ def seen_small(store: Store) -> set[str]:
 def crop_of(store: Store, photo_id: int) -> bytes | None:
     crop: bytes | None = store.value("SELECT crop FROM photos WHERE id = ?", photo_id)
     return crop
+
+
+def stored_photo(store: Store, photo_id: int) -> tuple[str, bytes, bool] | None:
+    """Its digest, its crop, and whether it is small."""
+    rows = store.rows("SELECT digest, crop, small FROM photos WHERE id = ?", photo_id)
+    return next(((digest, crop, bool(small)) for digest, crop, small in rows), None)
+
+
+def photo_from(store: Store, source: str) -> int | None:
+    photo_id: int | None = store.value("SELECT max(id) FROM photos WHERE source = ?", source)
+    return photo_id
 
 
 def descriptors(store: Store, describer: str, from_photo: int) -> Sequence[tuple[int, bytes]]:

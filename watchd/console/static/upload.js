@@ -1,9 +1,10 @@
 // Photos and folders, dropped or chosen, on their way to being enrolled.
 
 import { call } from "./api.js";
-import { count, dialog, field, form, h } from "./dom.js";
+import { count, dialog, field, fill, form, h } from "./dom.js";
 
 const BATCH_BYTES = 90 << 20;
+const LARGEST = 99 << 20;
 const BATCH_FILES = 200;
 const isLitter = (part) => /^(\..*|thumbs\.db|desktop\.ini|__macosx|@eadir)$/i.test(part);
 const stem = (file) => file.replace(/\.[^.]*$/, "");
@@ -24,77 +25,104 @@ export async function dropped(transfer) {
   return entries.length ? (await Promise.all(entries.map(walk))).flat() : chosen(transfer.files);
 }
 
-function* batches(files) {
+function* batches(items) {
   let [batch, bytes] = [[], 0];
-  for (const file of files) {
-    if (batch.length && (bytes + file.size > BATCH_BYTES || batch.length === BATCH_FILES)) {
+  for (const item of items) {
+    if (batch.length && (bytes + item.file.size > BATCH_BYTES || batch.length === BATCH_FILES)) {
       yield batch;
       [batch, bytes] = [[], 0];
     }
-    batch.push(file);
-    bytes += file.size;
+    batch.push(item);
+    bytes += item.file.size;
   }
-  yield batch;
+  if (batch.length) yield batch;
 }
 
-async function send(name, files, force, line) {
-  const total = { added: 0, known: 0, rejected: [] };
-  for (const batch of batches(files)) {
-    const body = new FormData();
-    body.set("name", name);
-    body.set("force", force);
-    for (const file of batch) body.append("photos", file, file.name);
-    const result = await call("POST", "people", { body }).catch((error) => (
-      { added: 0, known: 0, rejected: batch.map((file) => ({ source: file.name, reason: error.message })) }));
-    total.added += result.added;
-    total.known += result.known;
-    total.rejected.push(...result.rejected);
-  }
-  const doubted = new Set(total.rejected.filter(({ reason }) => reason.includes(" look")).map(({ source }) => source));
-  const insist = () => send(name, files.filter((file) => doubted.has(file.name)), true, line);
-  line.replaceChildren(
-    h("p", {}, h("strong", {}, name), `: ${count(total.added, "photo")} added`, total.known > 0 && `, ${total.known} already enrolled`),
-    ...total.rejected.map(({ source, reason }) => h("p.warn", {}, `${source}: ${reason}`)),
-    ...(doubted.size ? [h("button", { onclick: insist }, "Add anyway")] : []));
+function counts({ added, known, rejected }) {
+  const extras = [known && `${known} already enrolled`, rejected.length && `${rejected.length} rejected`];
+  return [`${count(added, "photo")} added`, ...extras].filter(Boolean).join(", ");
 }
 
-async function enrol(people) {
-  const [progress, lines] = [h("p.soft", { role: "status" }), h(".stack")];
-  dialog("Enrolling", progress, lines);
-  let done = 0;
-  for (const [name, files] of people) {
-    progress.textContent = `${++done} of ${people.size}: ${name}…`;
-    const line = h("div");
-    await send(name, files, false, line);
-    lines[line.children.length > 1 ? "prepend" : "append"](line);
-  }
-  progress.textContent = "Done.";
+function totals(results) {
+  const named = results.filter(({ name }) => name);
+  const sum = (key) => results.reduce((total, result) => total + result[key], 0);
+  const enrolled = named.filter(({ added, known }) => added || known).length;
+  const photos = counts({ added: sum("added"), known: sum("known"), rejected: results.flatMap(({ rejected }) => rejected) });
+  return `Total: ${enrolled} of ${named.length} ${named.length === 1 ? "person" : "people"} enrolled; ${photos}`;
 }
 
-// As on the command line, a folder holds a folder or a file for each person.
-export function upload(items, name) {
-  let photos = items.map(({ path, file }) => ({ parts: path.split("/"), file })).filter(({ parts }) => !parts.some(isLitter));
-  if (!photos.length) return dialog("No photos", h("p", {}, "There are no files in what you chose."));
-  const files = photos.map(({ file }) => file);
-  if (name) return enrol(new Map([[name, files]]));
-  const [top] = photos[0].parts;
-  const oneFolder = photos.every(({ parts }) => parts.length > 1 && parts[0] === top);
-  if (oneFolder) photos = photos.map(({ parts, file }) => ({ parts: parts.slice(1), file }));
-  const people = new Map();
-  for (const { parts, file } of photos) {
-    const owner = parts.length > 1 ? parts[0] : stem(parts[0]);
-    people.set(owner, [...(people.get(owner) ?? []), file]);
-  }
-  if (photos.some(({ parts }) => parts.length > 1)) return enrol(people);
+// One person's result, which changes in place if the user insists on the photos that were doubted.
+function line(result, finish, changed) {
+  const element = h("div");
+  const doubted = () => result.rejected.filter(({ forceable }) => forceable).map(({ source }) => source);
+  const insist = async () => {
+    const [again] = await finish({ name: result.name, only: doubted(), force: true });
+    result.added += again.added;
+    result.rejected = [...result.rejected.filter(({ forceable }) => !forceable), ...again.rejected];
+    show();
+    changed();
+  };
+  const show = () => fill(element,
+    result.name && h("p", {}, h("strong", {}, result.name), `: ${counts(result)}`),
+    result.rejected.map(({ source, reason }) => h("p.warn", {}, `${source}: ${reason}`)),
+    doubted().length > 0 && form("", insist, h("button", {}, "Add anyway")));
+  return show();
+}
 
-  const input = h("input", { required: true, maxLength: 200, value: oneFolder ? top : files.length === 1 ? stem(top) : "" });
+// The server sees every file before it stores any. Without a name, it works out who is who.
+async function enrol(items, name) {
+  const [progress, lines, total] = [h("p.soft", { role: "status" }), h(".stack"), h("p")];
+  const box = dialog("Enrolling", progress, lines, total);
+  const fitting = items.filter(({ file }) => file.size <= LARGEST);
+  const tooLarge = items.filter(({ file }) => file.size > LARGEST)
+    .map(({ path }) => ({ source: path, reason: `it is over ${LARGEST >> 20} MB: use watchd enrol for it` }));
+  try {
+    const { id } = await call("POST", "imports");
+    const finish = (body) => call("POST", `imports/${id}`, { body });
+    box.addEventListener("close", () => call("DELETE", `imports/${id}`).catch(() => {}));
+    let done = 0;
+    for (const batch of batches(fitting)) {
+      progress.textContent = `Reading: ${done} of ${count(fitting.length, "file")}. Closing this cancels it.`;
+      const body = new FormData();
+      body.set("import_id", id);
+      for (const { path, file } of batch) {
+        body.append("paths", path);
+        body.append("photos", file, "photo");
+      }
+      await call("PUT", "people", { body });
+      done += batch.length;
+    }
+    const results = fitting.length ? await finish({ name }) : [];
+    if (tooLarge.length) results.push({ name: "", added: 0, known: 0, rejected: tooLarge });
+    const showTotals = () => fill(total, totals(results));
+    const troubledFirst = [...results].sort((a, b) => !a.rejected.length - !b.rejected.length);
+    fill(lines, troubledFirst.map((result) => line(result, finish, showTotals)));
+    showTotals();
+    progress.textContent = "Done.";
+  } catch (error) {
+    progress.replaceWith(h("p.bad", { role: "alert" }, error.message));
+  }
+}
+
+export function upload(everything, name) {
+  const items = everything.filter(({ path }) => !path.split("/").some(isLitter));
+  if (!items.length) return dialog("No photos", h("p", {}, "There are no files in what you chose."));
+  if (name) return enrol(items, name);
+  const paths = items.map(({ path }) => path.split("/"));
+  const [top] = paths[0];
+  const oneFolder = paths.every((parts) => parts.length > 1 && parts[0] === top);
+  const nested = paths.some((parts) => parts.length > (oneFolder ? 2 : 1) || /\.zip$/i.test(parts[0]));
+  if (nested) return enrol(items);
+
+  // Loose photos may as well be one person's as several people's.
+  const input = h("input", { required: true, maxLength: 200, value: oneFolder ? top : items.length === 1 ? stem(top) : "" });
   const submit = (button) => {
     box.close();
-    enrol(button === "each" ? people : new Map([[input.value, files]]));
+    enrol(items, button === "each" ? undefined : input.value);
   };
-  const box = dialog(`Who is in ${files.length === 1 ? "this photo" : `these ${files.length} photos`}?`,
+  const box = dialog(`Who is in ${items.length === 1 ? "this photo" : `these ${items.length} photos`}?`,
     form(".row.fields", submit, h(".grow", {}, field("Name", input)), h("button.primary", {}, "Enrol"),
-      files.length > 1 && h("button", { value: "each", formNoValidate: true }, "One person a file, named after it")));
+      items.length > 1 && h("button", { value: "each", formNoValidate: true }, "One person a file, named after it")));
   input.select();
   input.focus();
 }

@@ -22,14 +22,23 @@ const media = (visit, kind) => url(`visits/${visit.id}/${kind}`);
 async function correction(visit, done) {
   const everyone = await get("people");
   const name = h("input", { list: "names", required: true, maxLength: 200, autocomplete: "off" });
-  const submit = async (button) => {
-    const said = button === "nobody" ? null : name.value;
-    const result = await call("PUT", `visits/${visit.id}/person`, { body: { name: said } });
+  const correct = async (said, force) => {
+    const result = await call("PUT", `visits/${visit.id}/person`, { body: { name: said, force } });
     const [refusal] = result.rejected;
     const enrolled = refusal ? `The face wasn't enrolled: ${refusal.reason}.` : "The face is enrolled.";
     toast(said ? `This is ${result.name}. ${enrolled}` : "The name is taken off.");
     done();
     announce("events", []);
+    return refusal;
+  };
+  const submit = async (button) => {
+    const said = button === "nobody" ? null : name.value;
+    const refusal = await correct(said, false);
+    if (!refusal?.forceable) return;
+    const insist = () => correct(said, true).then(() => box.close());
+    const box = dialog("Enrol this face anyway?", form(".stack", insist,
+      h("p", {}, `The visit is now ${said}'s, but ${refusal.reason}. Enrolling it helps to tell look-alikes apart.`),
+      h(".row", {}, h("button", {}, "Add anyway"))));
   };
   return form(".row.fields", submit,
     h(".grow", {}, field("This is…", name)),
