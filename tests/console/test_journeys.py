@@ -1,12 +1,14 @@
 """What people do in the console, in Chromium, against the real daemon."""
 
 import shutil
+import zipfile
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.rig import browser, footage, until
 from tests.rig.history import add_person, add_visit
+from watchd.store import people
 
 pytestmark = pytest.mark.program("chromium")
 expect.set_options(timeout=30_000)
@@ -75,7 +77,7 @@ def test_importing_renaming_merging_and_forgetting(site, open_console, tmp_path)
     click(page, "People", "link")
     page.locator("input[webkitdirectory]").set_input_files(staff)
     expect(page.get_by_text("Done.")).to_be_visible()
-    expect(page.get_by_text("notes.jpg: not a photo")).to_be_visible()
+    expect(page.get_by_text("staff/José/notes.jpg: not a photo")).to_be_visible()
     click(page, "Close")
 
     page.get_by_role("button", name="José").click()
@@ -90,6 +92,51 @@ def test_importing_renaming_merging_and_forgetting(site, open_console, tmp_path)
     click(page, "Forget for good")
     expect(page.get_by_text("Nobody is enrolled yet")).to_be_visible()
     assert site.json("people") == []
+
+
+def test_importing_groups_a_zip_and_a_muddle(site, open_console, tmp_path):
+    for path, photo in {
+        "muddle/staff/IMG_1.jpg": footage.COLLINS,
+        "muddle/staff/IMG_2.jpg": footage.HOPPER,
+        'all/staff/Eileen "Mom" Collins_01.jpg': footage.COLLINS,
+        "all/contractors/Grace/1.jpg": footage.HOPPER,
+    }.items():
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(photo, tmp_path / path)
+    with zipfile.ZipFile(tmp_path / "more.zip", "w") as archive:
+        archive.writestr("Twin/1.jpg", footage.HOPPER.read_bytes() + b"again")
+    site.configure(console={}).start()
+    page = open_console()
+    click(page, "People", "link")
+    page.locator("input[webkitdirectory]").set_input_files(tmp_path / "muddle")
+    expect(page.get_by_role("alert")).to_contain_text("who is in muddle/staff/IMG_")
+    assert site.json("people") == []
+    click(page, "Close")
+    page.locator("input[webkitdirectory]").set_input_files(tmp_path / "all")
+    expect(page.get_by_text("Total: 2 of 2 people enrolled; 2 photos added")).to_be_visible()
+    click(page, "Close")
+    page.locator("input[type=file]").first.set_input_files(tmp_path / "more.zip")
+    expect(page.get_by_text("more.zip/Twin/1.jpg: it looks like Grace")).to_be_visible()
+    click(page, "Add anyway")
+    expect(page.get_by_text("Total: 1 of 1 person enrolled; 1 photo added")).to_be_visible()
+    names = [person["name"] for person in site.json("people")]
+    assert names == ['Eileen "Mom" Collins', "Grace", "Twin"]
+
+
+def test_correcting_a_visit_to_a_look_alike(enrolled, open_console):
+    with enrolled.store() as store:
+        face = people.crop_of(store, 1)
+        add_visit(store, people.require(store, "Eileen"), pictures={"face": face})
+    enrolled.configure(console={}).start()
+    page = open_console()
+    click(page, "Visits", "link")
+    page.locator(".item", has_text="Eileen").click()
+    page.get_by_label("This is…").fill("Twin")
+    click(page, "Save")
+    expect(page.locator("#toast")).to_contain_text("This is Twin. The face wasn't enrolled")
+    click(page, "Add anyway")
+    expect(page.locator("#toast")).to_have_text("This is Twin. The face is enrolled.")
+    assert [event.person for event in enrolled.events("visit.corrected")] == ["Twin"]
 
 
 def test_a_drawn_zone_is_ignored(enrolled, open_console, two_visitors):

@@ -68,8 +68,8 @@ BY_NAME_ALONE = [
     ("Agent 47.jpg=a; R2-D2.jpg=b; Win.jpg=c", {"Agent 47": "a", "R2-D2": "b", "Win": "c"}),
     ("README.txt=?; Ada/notes.txt=?; Ada/1.jpg=a; Bob/=?", {"Ada": "?a", "Bob": "?"}),
     (
-        "직원/김민수.jpg=a; 직원/이서연.jpg=b; staff/Cy.jpg=c",
-        {"김민수": "a", "이서연": "b", "Cy": "c"},
+        "직원/민수.jpg=a; 직원/서연.jpg=b; staff/Cy.jpg=c",
+        {"민수": "a", "서연": "b", "Cy": "c"},
     ),
 ]
 BY_FACES_TOO = [

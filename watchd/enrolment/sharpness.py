@@ -1,8 +1,8 @@
 """How much of a face survives in an aligned crop.
 
 The limits are from LFW's training people, under Gaussian blur at 250 px. Every photo as taken is
-over 0.46, and 98% are over 0.34 at radius 3. All are under 0.34 at radius 7, where SFace no longer
-knows them.
+over 0.46, and 19 in 20 are over 0.35 at radius 3. All are under it at radius 7, where SFace no
+longer knows them.
 """
 
 import cv2
@@ -10,7 +10,7 @@ import numpy as np
 
 __all__ = ["SMEAR", "SOFT", "band", "grade", "sharpness"]
 
-SMEAR, SOFT, _CRISP = 0.34, 0.42, 0.75
+SMEAR, SOFT, _CRISP = 0.35, 0.42, 0.75
 
 
 def band(crop: np.ndarray, fine: float, coarse: float) -> np.ndarray:
