@@ -99,8 +99,8 @@ def test_links_are_followed_but_not_round_in_circles(tmp_path):
     }
 
 
-@pytest.mark.parametrize("words", [["Ada", "{}"], ["--from", "{}"], ["{}", "a.jpg"]], ids=str)
+@pytest.mark.parametrize("words", ["Ada {}", "--from {}", "{} a.jpg", "Ada --visit {}"])
 def test_a_password_is_never_echoed(site, words):
     url = f"rtsp://me:hunter2@127.0.0.1:{site.port}/a.jpg?key=hunter3"
-    said = site.cli("enrol", *(word.format(url) for word in words), status=1)
+    said = site.cli("enrol", *(word.format(url) for word in words.split()), status=1)
     assert "hunter" not in said.stdout + said.stderr

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from watchd import urls
 from watchd.errors import WatchdError
 
 from .common import ConfigFile, Json, complain, emit, say
@@ -83,15 +84,15 @@ def enrol(
 
     from .doubts import Doubts
 
-    if any("://" in word for word in (name, visit) if word):
-        raise WatchdError("a URL is neither a name nor a visit: give NAME, and then the camera")
+    if name and "://" in name and urls.secrets_in(name):
+        raise WatchdError("that name is a URL with a password: give NAME, and then the camera")
     config = load_config(config_file)
     with Store.open() as store:
         enroller = Enroller(store, config.recognition, force)
         if name is None:
             outcomes = import_people(enroller, folder or "")
         elif visit is not None:
-            outcomes = [enroller.correct(visit, name)]
+            outcomes = [enroller.correct(urls.public(visit), name)]
             say(f"Visit {visit} is now {outcomes[0].name}.")
         else:
             outcomes = [enrol_person(enroller, clean_name(name), sources or [], config.cameras)]

@@ -79,12 +79,15 @@ def add_to_import(
     store: OpenStore,
 ) -> None:
     """Read photos or zips into an import, each with its path. Nothing is stored yet."""
+    from watchd.photos import is_litter
+
     if len(paths) != len(photos):
         raise WatchdError("give one path for each photo")
     held = _use(import_id)
     with enroller_for(store, orders) as enroller:
         _require_describer(held, enroller.choice.describer.key)
-        held.readings += read_uploads(enroller, photos, paths)
+        readings = read_uploads(enroller, photos, paths)
+        held.readings += [each for each in readings if not any(map(is_litter, each.path))]
 
 
 @router.post("/imports/{import_id}")

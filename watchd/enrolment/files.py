@@ -37,10 +37,10 @@ def is_zip(name: str) -> bool:
     return name.lower().endswith(".zip")
 
 
-def _parts_of(name: str) -> tuple[str, ...] | None:
-    """A path from a zip or a browser, which is only ever a label. None if it is litter."""
-    parts = tuple(p for p in name.replace("\\", "/").split("/") if p not in ("", ".", ".."))
-    return parts if parts and not any(map(is_litter, parts)) else None
+def _parts_of(name: str) -> tuple[str, ...]:
+    """A path from a zip or a browser, which is only ever a label."""
+    parts = name.replace("\\", "/").split("/")
+    return tuple(part for part in parts if part not in ("", ".", "..")) or (".",)
 
 
 def on_disk(path: Path, parts: tuple[str, ...] = ()) -> File:
@@ -58,8 +58,7 @@ def in_folder(folder: Path) -> list[File]:
 
 def uploaded(stream: IO[bytes], name: str) -> list[File]:
     """A file from a browser. A zip that was chosen itself is a folder of the same name."""
-    if (parts := _parts_of(name)) is None:
-        return []
+    parts = _parts_of(name)
     if len(parts) > 1 or not is_zip(name):
         return [File("/".join(parts), parts, stream.read)]
     folder = Path(parts[0]).stem
@@ -85,7 +84,8 @@ def in_zip(stream: IO[bytes], name: str) -> list[File]:
         )
     if any(member.flag_bits & 1 for member in members):
         raise WatchdError(f"{name}: it is encrypted: unpack it, and give the folder")
-    listed = [(parts, m) for m in members if (parts := _parts_of(m.filename))]
+    named = ((_parts_of(member.filename), member) for member in members)
+    listed = [(parts, member) for parts, member in named if not any(map(is_litter, parts))]
     parents = {parts[:-1] for parts, _ in listed}
     found = []
     for parts, member in sorted(listed, key=lambda pair: pair[0]):

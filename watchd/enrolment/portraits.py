@@ -16,10 +16,10 @@ from watchd.capture.source import read_frames
 from watchd.config import Camera
 from watchd.detection.detector import Detector, Face
 from watchd.errors import WatchdError
-from watchd.photos import decode_photo
+from watchd.photos import decode_photo, one_large_photo
 from watchd.quality import LARGE_FACE, Quality, assess
 
-from .ghosts import without_ghosts
+from .scans import printed_area, without_ghosts
 from .sharpness import SMEAR, grade, sharpness
 
 __all__ = ["Portrait", "PortraitFinder", "cut_out", "digest_of", "dominant", "refuse_smear"]
@@ -88,7 +88,10 @@ class PortraitFinder:
         return detector
 
     def _subject(self, image: np.ndarray, faces: list[Face]) -> tuple[Face, np.ndarray, Quality]:
-        face = dominant(without_ghosts(image, faces), image.shape)
+        faces = without_ghosts(image, faces)
+        left, top, width, height = printed_area(image) if faces[1:] else (0, 0, *image.shape[1::-1])
+        face = dominant([each.moved(-left, -top) for each in faces], (height, width))
+        face = face.moved(left, top)
         crop, quality = cut_out(self.detector, image, face)
         if not quality.usable:
             raise WatchdError(_FAULTS.get(quality.fault or "", "the face is too blurred or hidden"))
@@ -103,13 +106,17 @@ class PortraitFinder:
         except WatchdError:
             if not reduced:
                 raise
-            face, crop, quality = self._in_still(decode_photo(data, _CLOSER_SIZE))
+            face, crop, quality = self._look_closer(data)
         else:
             if reduced and face.box[2] < LARGE_FACE:
                 with suppress(WatchdError):
-                    face, crop, quality = self._in_still(decode_photo(data, _CLOSER_SIZE))
+                    face, crop, quality = self._look_closer(data)
         small = face.box[2] < LARGE_FACE
         return Portrait(crop, digest_of(data), source, grade(crop, quality.score), small)
+
+    def _look_closer(self, data: bytes) -> tuple[Face, np.ndarray, Quality]:
+        with one_large_photo:
+            return self._in_still(decode_photo(data, _CLOSER_SIZE))
 
     def _in_still(self, image: np.ndarray) -> tuple[Face, np.ndarray, Quality]:
         faces = self.detector.detect(image)

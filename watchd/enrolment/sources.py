@@ -8,6 +8,8 @@ from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+import cv2
+
 from watchd import urls
 from watchd.config import Camera, cameras_from
 from watchd.errors import WatchdError
@@ -108,7 +110,9 @@ def _find(file: File, finder: PortraitFinder, enrolled: Mapping[str, int]) -> _F
             return finder.from_video(file.content, _source_of(file))
         data = file.content()
         return enrolled.get(digest_of(data)) or [finder.from_photo(data, _source_of(file))]
-    except MemoryError:
+    except (MemoryError, cv2.error) as error:
+        if getattr(error, "code", cv2.Error.StsNoMem) != cv2.Error.StsNoMem:
+            raise
         return _Fault("there isn't enough memory to read it")
     except WatchdError as error:
         return _Fault(str(error).rpartition(f"{file.shown}: ")[2], isinstance(error, NotAPhoto))

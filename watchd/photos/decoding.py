@@ -16,14 +16,21 @@ from watchd.errors import WatchdError
 from .files import read_bytes
 from .repairs import JPEG_ENDINGS, is_jpeg, without_metadata
 
-__all__ = ["MAX_PIXELS", "NotAPhoto", "decode_photo", "has_photo_suffix", "read_photo"]
+__all__ = [
+    "MAX_PIXELS",
+    "NotAPhoto",
+    "decode_photo",
+    "has_photo_suffix",
+    "one_large_photo",
+    "read_photo",
+]
 
 MAX_PIXELS = 250_000_000
 _FORMATS = ("JPEG", "PNG", "HEIF", "AVIF", "WEBP", "TIFF", "BMP", "GIF", "PPM", "ICO")
 _MALFORMED = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error)
 _STRIP_PIXELS = 4_000_000  # converted at a time
 _LARGE_PIXELS = 30_000_000
-_one_large = threading.Lock()  # threads take turns with photos larger than that
+one_large_photo = threading.RLock()  # threads take turns with those, or memory would run out
 # By EXIF orientation: the upright picture's steps down and across, and whether to swap the axes.
 _STORED = {
     2: (1, -1, False),
@@ -37,6 +44,8 @@ _STORED = {
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2  # Pillow warns above this, and refuses above twice this
+# malloc holds on to smaller blocks when they are freed, which adds up over several large photos.
+Image.core.set_block_size(64 << 20)  # type: ignore[attr-defined]
 warnings.filterwarnings("ignore", module=r"PIL\.")  # of that, and of metadata that goes unused
 
 
@@ -97,7 +106,8 @@ def _decode(data: bytes, longest: int | None) -> np.ndarray:
 
     file = Image.open(io.BytesIO(data), formats=_FORMATS)
     file.draft(None, (max(1, file.width // factor()), max(1, file.height // factor())))
-    with _one_large if file.width * file.height > _LARGE_PIXELS else nullcontext(), closing(file):
+    large = file.width * file.height > _LARGE_PIXELS
+    with one_large_photo if large else nullcontext(), closing(file):
         file.load()
         return _upright(file, factor())
 
