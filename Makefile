@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-all lint bench
 
 demo: .venv/.installed
 	$(BIN)/watchd demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 -rs -m 'not slow'
+
+test-all: .venv/.installed-dev
+	$(BIN)/pytest -n 2 -rs
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

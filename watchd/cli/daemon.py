@@ -15,12 +15,11 @@ from watchd import logs, paths
 from watchd.errors import WatchdError
 
 from .common import ConfigFile, Json, complain, say
-from .redaction import hide_address
 
 if TYPE_CHECKING:
     from watchd.health import Status
 
-__all__ = ["capture", "demo", "hide_arguments", "run"]
+__all__ = ["capture", "demo", "run"]
 
 
 Sources = Annotated[
@@ -47,11 +46,6 @@ def demo(
     if not os.access(picture.absolute().parent, os.W_OK):
         picture = Path(tempfile.mkdtemp(prefix="watchd-"), picture.name)
     run_demo(picture.with_suffix(".png" if picture.suffix == ".png" else ".jpg"), say)
-
-
-def hide_arguments(sources: list[str]) -> None:
-    for source in sources:
-        hide_address(source)
 
 
 class _FileProgress:

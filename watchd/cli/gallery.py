@@ -5,11 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from watchd import urls
 from watchd.errors import WatchdError
 
 from .common import ConfigFile, Json, complain, emit, say
-from .daemon import hide_arguments
 
 if TYPE_CHECKING:
     from watchd.enrolment.enroller import Outcome
@@ -71,7 +69,6 @@ def enrol(
     config_file: ConfigFile = None,
 ) -> None:
     """Enrol a person, or a folder of people. A running daemon takes it up at once."""
-    hide_arguments([word for word in (name, folder, visit, *(sources or [])) if word])
     if [bool(sources), folder is not None, visit is not None].count(True) != 1 or (
         name is None
     ) == (folder is None):
@@ -84,15 +81,13 @@ def enrol(
 
     from .doubts import Doubts
 
-    if name and "://" in name and urls.secrets_in(name):
-        raise WatchdError("that name is a URL with a password: give NAME, and then the camera")
     config = load_config(config_file)
     with Store.open() as store:
         enroller = Enroller(store, config.recognition, force)
         if name is None:
             outcomes = import_people(enroller, folder or "")
         elif visit is not None:
-            outcomes = [enroller.correct(urls.public(visit), name)]
+            outcomes = [enroller.correct(visit, name)]
             say(f"Visit {visit} is now {outcomes[0].name}.")
         else:
             outcomes = [enrol_person(enroller, clean_name(name), sources or [], config.cameras)]

@@ -109,18 +109,24 @@ class _Examiner:
                 self._report({"file": file, "position": round(frame.position, 3)}, frame.whole()),
             )
 
+    def _photo(self, file: str) -> None:
+        from watchd import drawing
+        from watchd.photos import read_photo
+
+        image = self._report({"file": file}, read_photo(Path(file)))
+        if self._out:
+            drawing.save_picture(self._copy_name(Path(file), ".jpg"), image)
+
     def examine(self, files: list[str]) -> None:
         from watchd import drawing
-        from watchd.photos import is_video, read_photo
+        from watchd.photos import is_video
 
         failed = False
         for file in files:
             try:
                 urls.check_path(file)
                 if not is_video(Path(file)):
-                    image = self._report({"file": file}, read_photo(Path(file)))
-                    if self._out:
-                        drawing.save_picture(self._copy_name(Path(file), ".jpg"), image)
+                    self._photo(file)
                 elif self._out and Path(file).is_file():
                     drawing.write_video(self._copy_name(Path(file), ".mp4"), self._frames(file))
                 else:

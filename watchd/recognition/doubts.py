@@ -1,18 +1,20 @@
 """Checks with SFace the photos that were enrolled without it. Nothing is ever removed here."""
 
 import sqlite3
+import threading
 from collections import defaultdict
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from watchd.store import people
-from watchd.store.database import Store
+from watchd.store.database import FAILURES, Store
 
 from .agreement import Faces, count_faces, odd_ones
 from .gallery import Gallery
 from .roster import Roster
 
-__all__ = ["Doubt", "Review", "review"]
+__all__ = ["Doubt", "Review", "Reviewer", "review"]
 
 _NUMBERS_SHOWN = 10
 
@@ -39,10 +41,10 @@ class Review(NamedTuple):
         )
 
 
-def review(store: Store, roster: Roster, save: bool = True) -> Review:
+def review(store: Store, roster: Roster) -> Review:
     """The photos in doubt, by a roster that is complete. Only SFace doubts any.
 
-    With `save`, those that pass are marked in the store, and aren't looked at again.
+    Those that pass are marked in the store, and aren't looked at again.
     """
     if roster.describer.name != "sface" or not people.has_unchecked(store):
         return Review([])
@@ -68,9 +70,8 @@ def review(store: Store, roster: Roster, save: bool = True) -> Review:
         odd.difference_update(albums[owner])  # what is left of a tie may now agree
         odd |= unlike([photo for photo in albums[owner] if photo not in resembles])
     doubted = odd | resembles.keys()
-    if save:
-        with suppress(sqlite3.OperationalError):  # busy or full; they are checked again next time
-            people.mark_passed(store, pending - doubted)
+    with suppress(sqlite3.OperationalError):  # busy or full; they are checked again next time
+        people.mark_passed(store, pending - doubted)
     return Review([Doubt(p, roster.owner(p), resembles.get(p)) for p in sorted(doubted)])
 
 
@@ -83,3 +84,28 @@ def _unlike(roster: Roster, unchecked: list[int], trusted: list[int]) -> set[int
         return set(unchecked)
     odd = odd_ones(vectors, roster.vectors(trusted), calibration)
     return {photo for photo, is_odd in zip(unchecked, odd, strict=True) if is_odd}
+
+
+class Reviewer:
+    """For the daemon, on a thread: a large gallery takes longer than the recogniser may pause."""
+
+    def __init__(self, state: Path) -> None:
+        self._state = state
+        self._thread: threading.Thread | None = None
+        self._reviewed: object = None
+        self.summary: str | None = None
+
+    def follow(self, roster: Roster) -> None:
+        """Start a review if the roster is complete, and has changed since the last."""
+        busy = self._thread and self._thread.is_alive()
+        if not (busy or roster.missing) and self._reviewed is not roster.gallery:
+            self._reviewed = roster.gallery
+            self._thread = threading.Thread(target=self._review, args=[roster], daemon=True)
+            self._thread.start()
+
+    def _review(self, in_use: Roster) -> None:
+        with suppress(*FAILURES), Store.open(self._state) as store:  # status reports those
+            roster = Roster(store, in_use.describer, in_use.rate)
+            if people.has_unchecked(store):
+                roster.refresh()
+            self.summary = review(store, roster).summary

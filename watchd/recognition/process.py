@@ -22,6 +22,7 @@ from watchd.store import people, visits
 from watchd.store.database import Store
 from watchd.troubles import read_troubles
 
+from .doubts import Reviewer
 from .downlink import Downlink
 from .gallery import Gallery
 from .keeper import Keeper
@@ -50,7 +51,7 @@ class _Process:
         self._status = Status(degraded=self._troubles)
         self._feed = FeedServer(orders.state, orders.config.feed, lambda: self._status)
         self._feed.start()
-        self._supply = self._new_supply()
+        self._supply, self._reviewer = self._new_supply(), Reviewer(orders.state)
         self._recogniser = Recogniser(
             self, self._keeper.left_open(), self._keeper.last_on_track, clock.uptime()
         )
@@ -170,11 +171,11 @@ class _Process:
         self._supply.configure(self._child.orders.config.recognition)
         if self._supply.tend():
             self._recogniser.forget_descriptions()
-        if self._people is not self._store:
-            version = people.gallery_version(self._people)
-            if self._names_version != version:
-                self._names_version = version
-                people.copy_names(self._people, self._store)
+        if self._people is self._store:
+            self._reviewer.follow(self._supply.roster)
+        elif self._names_version != (version := people.gallery_version(self._people)):
+            self._names_version = version
+            people.copy_names(self._people, self._store)
 
     def _chores(self) -> None:
         with self._keeper.guarded():
@@ -197,6 +198,7 @@ class _Process:
             **self._supply.troubles,
             **self._keeper.troubles,
             "overload": _OVERLOAD if behind else None,
+            "photos": self._reviewer.summary,
             "keys": self._keyring.trouble,
             "recognition": self._fault if now < self._fault_until else None,
             **{f"camera {n}": f"camera {n}: {c.trouble}" for n, c in cameras.items() if c.trouble},

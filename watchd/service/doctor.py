@@ -20,6 +20,8 @@ from watchd.integrations.failures import explain
 from watchd.integrations.report import SEPARATOR, WAITING
 from watchd.lock import is_running
 from watchd.recognition.describer import choose_describer
+from watchd.recognition.doubts import review
+from watchd.recognition.roster import Roster
 from watchd.store import people, timebase, visits
 from watchd.store.database import Store, is_damage
 
@@ -119,16 +121,23 @@ def _store_failure(error: WatchdError | sqlite3.Error) -> Finding:
     return Finding("FAIL", "store", failure.cause, failure.remedy)
 
 
-def _check_model(config: Config) -> Finding:
+def _check_models(config: Config, state: Path) -> Iterator[Finding]:
     try:
         Model.load(config.detection.weights or SHIPPED)
     except WatchdError as error:
-        return from_line("FAIL", "models", str(error))
+        yield from_line("FAIL", "models", str(error))
     describer, trouble = choose_describer(config.recognition.describer)
     if trouble:
         text, _, remedy = trouble.partition("people. ")
-        return Finding("FAIL", "models", f"{text}people", remedy)
-    return Finding("ok", "models", f"the {describer.name} describer loads")
+        yield Finding("FAIL", "models", f"{text}people", remedy)
+        return
+    yield Finding("ok", "models", f"the {describer.name} describer loads")
+    with suppress(WatchdError, sqlite3.Error), Store.open(state) as store:  # reported already
+        roster = Roster(store, describer, config.recognition.wrong_name_rate)
+        if people.has_unchecked(store):
+            roster.complete()
+        if doubts := review(store, roster).summary:
+            yield from_line("FAIL", "photos", doubts)
 
 
 def _check_daemon(status: Status) -> Iterator[Finding]:
@@ -180,7 +189,7 @@ def _run_checks(config_file: Path | None, send: bool) -> Iterator[Finding]:
                     yield from_line("FAIL", "clock", clock)
     except (WatchdError, sqlite3.Error) as error:
         yield _store_failure(error)
-    yield _check_model(config)
+    yield from _check_models(config, state)
     yield from check_outlets(config, send)
     status = local_status(state) if is_running(state) else None
     if status:

@@ -143,10 +143,11 @@ MIGRATIONS: tuple[str, ...] = (
     -- The stores that this one was restored from, oldest first, and the last seq from each.
     CREATE TABLE ancestors (id TEXT NOT NULL, last INTEGER NOT NULL);
 
-    -- Who vouches that a photo shows its person: a describer's name, or 'user'.
+    -- Who vouches that a photo shows its person: see people.py.
     ALTER TABLE photos ADD COLUMN checked_by TEXT NOT NULL DEFAULT 'builtin';
     UPDATE photos SET checked_by = 'sface'
         WHERE id IN (SELECT photo_id FROM descriptors WHERE describer LIKE 'sface-%')
         AND id NOT IN (SELECT photo_id FROM descriptors WHERE describer LIKE 'builtin-%');
+    CREATE INDEX photos_checked ON photos (checked_by);
     """,
 )

@@ -69,7 +69,7 @@ export default async function people(signal) {
   const show = () => {
     const found = everyone.filter((person) => plain(person.name).includes(plain(search.value)));
     const card = (person) => h("button", { onclick: () => open(person, everyone, refresh) },
-      h("img.avatar", { src: url(`photos/${person.first_photo}`), alt: "", loading: "lazy" }),
+      person.photos ? h("img.avatar", { src: url(`photos/${person.first_photo}`), alt: "", loading: "lazy" }) : h("span.avatar"),
       h("strong", {}, person.name), h("small", {}, count(person.photos, "photo")));
     fill(note, found.length > PAGE && `Showing ${PAGE} of ${found.length.toLocaleString()}. Search to find the rest.`);
     if (found.length) fill(grid, h(".people", {}, found.slice(0, PAGE).map(card)));
@@ -86,7 +86,7 @@ export default async function people(signal) {
 
   const drop = h(".card.drop.row.admin", {},
     h(".grow", {}, h("strong", {}, "Drop photos or a folder here"), h("br"),
-      h("small", {}, "A folder can hold a folder or a file for each person, named after them.")),
+      h("small", {}, "A folder or a zip can hold a folder or a file for each person, named after them.")),
     h(".row", {}, picker("Choose photos", {}), picker("Choose a folder", { webkitdirectory: true })));
   for (const kind of ["dragover", "dragleave", "drop"]) {
     addEventListener(kind, async (event) => {
