@@ -1,10 +1,12 @@
 """Photos that disagree: when they are enrolled, and when SFace arrives."""
 
+import shutil
+
 import cv2
 import numpy as np
 import pytest
 
-from tests.rig import MODELS
+from tests.rig import MODELS, until
 from tests.rig.footage import COLLINS, HOPPER
 from tests.rig.history import add_person
 from watchd.config import Recognition
@@ -103,3 +105,16 @@ def test_sface_arrives_and_reports_what_builtin_let_in(site, tmp_path):
     assert "check photo 2 of Eileen" in site.cli("enrol", "Eileen", COLLINS).stderr
     site.cli("remove-photo", "Eileen", 2)
     assert site.cli("people").stderr == ""
+
+
+@pytest.mark.shared
+def test_status_and_doctor_report_doubts_when_sface_arrives_under_the_daemon(site, tmp_path):
+    site.env["WATCHD_MODEL_DIR"] = str(models := tmp_path / "models")
+    site.cli("enrol", "Eileen", COLLINS, HOPPER)
+    assert list(site.start().status().degraded) == ["sface"]
+    shutil.copytree(MODELS, models, dirs_exist_ok=True)
+    assert "(number 1, 2)" in until(lambda: site.status().degraded.get("photos"))
+    assert site.cli("doctor", status=1).stdout.count("FAIL  photos: 2 enrolled photos") == 1
+    site.cli("remove-photo", "Eileen", 2)
+    until(lambda: not site.status().degraded)
+    assert "Eileen" not in site.log.read_text()
