@@ -22,6 +22,7 @@ def state(site, camera):
 
 
 @pytest.mark.shared
+@pytest.mark.slow
 def test_the_doorway_reaches_a_subscriber(site, rtsp, tmp_path):
     site.cli("enrol", "--from", doorway.PORTRAITS)
     site.start(rtsp.url("door"))
@@ -96,6 +97,7 @@ def test_mjpeg_that_changes_size_in_the_stream(enrolled, running):
     assert enrolled.status().cameras["127.0.0.1"].size == (960, 540)
 
 
+@pytest.mark.slow
 def test_two_hundred_restarts_leak_nothing(site, rtsp, running, tmp_path):
     rtsp.publish("door", encode(tmp_path / "keys.mp4", frames([], 1), g="1"))
     relay = running(Relay(rtsp.port))
@@ -119,6 +121,7 @@ def test_two_hundred_restarts_leak_nothing(site, rtsp, running, tmp_path):
 
 
 @pytest.mark.program("mediamtx")
+@pytest.mark.slow
 def test_passwords_connect_and_show_nowhere(site, tmp_path, running, empty_hall):
     # MediaMTX takes only some characters in plain text, and any as a hash.
     digest = base64.b64encode(hashlib.sha256(PASSWORD.encode()).digest()).decode()
@@ -166,6 +169,7 @@ def test_lost_packets_make_no_visitor(enrolled, rtsp, tmp_path):
     assert [visit.person for visit in enrolled.events("visit.ended")] == ["Eileen"]
 
 
+@pytest.mark.slow
 def test_a_substream_of_another_delay_and_aspect(enrolled, rtsp, tmp_path):
     walk = list(frames([walker(start=5, end=8)], 13))
     large = encode(tmp_path / "large.mp4", walk, size=(1280, 720), g="50")
@@ -191,6 +195,7 @@ def test_a_substream_of_another_delay_and_aspect(enrolled, rtsp, tmp_path):
     enrolled.await_events("visit.identified", 2)
 
 
+@pytest.mark.slow
 def test_overload_drops_frames_fairly_and_says_so(enrolled, rtsp, tmp_path):
     busy = encode(tmp_path / "busy.mp4", frames([walker(start=0, end=2)], 2), size=(2560, 1440))
     rtsp.publish("door", busy)

@@ -65,6 +65,7 @@ def test_the_console_demo_serves_until_ctrl_c(site):
 @pytest.mark.slow
 @pytest.mark.timeout(400)
 @pytest.mark.program("git")
+@pytest.mark.slow
 def test_a_wheel_from_the_git_url_runs_the_demo_without_sface(site, tmp_path):
     pip, target = [sys.executable, "-m", "pip", "--quiet"], tmp_path / "installed"
     subprocess.run([*pip, "wheel", "--no-deps", "-w", tmp_path, f"git+{ROOT.as_uri()}"], check=True)

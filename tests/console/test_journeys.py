@@ -89,6 +89,7 @@ def test_importing_renaming_merging_and_forgetting(site, open_console, tmp_path)
     click(page, "Merge them")
     page.get_by_role("button", name="김민수 2 photos").click()
     click(page, "Forget")
+    expect(page.get_by_text("0 visits, 0 pictures (0 from other people's visits)")).to_be_visible()
     click(page, "Forget for good")
     expect(page.get_by_text("Nobody is enrolled yet")).to_be_visible()
     assert site.json("people") == []
@@ -139,6 +140,7 @@ def test_correcting_a_visit_to_a_look_alike(enrolled, open_console):
     assert [event.person for event in enrolled.events("visit.corrected")] == ["Twin"]
 
 
+@pytest.mark.slow
 def test_a_drawn_zone_is_ignored(enrolled, open_console, two_visitors):
     enrolled.configure(console={}, cameras={"door": {"url": two_visitors, "loop": True}}).start()
     page = open_console()

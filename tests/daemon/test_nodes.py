@@ -20,6 +20,7 @@ def node(hub, running, name, cameras, allowed=None):
     return site
 
 
+@pytest.mark.slow
 def test_a_partition_loses_and_doubles_no_visit(enrolled, running, one_visitor):
     need(os.geteuid() == 0 and shutil.which("ip"), "root and iproute2")
     hub, centre, camera = enrolled, running(Host()), {"url": one_visitor, "loop": True}

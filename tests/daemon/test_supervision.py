@@ -23,8 +23,9 @@ def looping(video):
 
 @pytest.fixture(scope="module")
 def lingerer(videos):
+    """The hall is empty for long enough between laps that each is a visit of its own."""
     return footage.encode(
-        videos / "lingerer.mp4", footage.frames([footage.walker(end=12, widths=(70, 110))], 12)
+        videos / "lingerer.mp4", footage.frames([footage.walker(end=12, widths=(70, 110))], 16)
     )
 
 
@@ -49,6 +50,7 @@ def test_enrolment_takes_effect_within_two_seconds(site, lingerer):
 
 
 @pytest.mark.parametrize("child", ["capture", "recognition"])
+@pytest.mark.slow
 def test_a_hung_child_starves_the_watchdog_and_is_replaced(enrolled, lingerer, child):
     enrolled.configure(cameras={"door": looping(lingerer)})
     (visit,) = enrolled.start().await_events("visit.identified")
@@ -95,6 +97,7 @@ def test_reload_touches_only_what_changed(site, empty_hall):
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.slow
 def test_nothing_is_lost_over_two_hundred_kills(enrolled, tmp_path):
     site, rng, seen, done = enrolled, random.Random(0), [], threading.Event()
     walkers = [footage.walker(start=0, end=1, widths=(70, 110))]
@@ -157,6 +160,7 @@ def small_disk(site):
     subprocess.run(["umount", "--lazy", site.state], check=True)
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_pictures_and_no_event(small_disk, enrolled, one_visitor):
     site = enrolled
     site.configure(cameras={"door": looping(one_visitor)})

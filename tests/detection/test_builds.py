@@ -32,6 +32,7 @@ def test_a_generic_cpu_finds_the_same_faces(tmp_path):
     assert generic == python("-c", FACES)
 
 
+@pytest.mark.slow
 def test_no_kernel_reads_out_of_bounds(tmp_path):
     files = "tests/numerics/test_kernels.py", "tests/detection/test_detector.py"
     report = python(

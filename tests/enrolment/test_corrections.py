@@ -9,10 +9,16 @@ from tests.rig.footage import COLLINS, HOPPER
 from tests.rig.history import add_visit
 from watchd.config import Recognition
 from watchd.enrolment.enroller import Enroller
+from watchd.enrolment.face_search import FaceSearch
 from watchd.enrolment.portraits import PortraitFinder
 from watchd.enrolment.sources import enrol_person
 from watchd.errors import WatchdError
-from watchd.store import erasure, people, visits
+from watchd.store import forgetting, people, visits
+
+
+def forget(store, name):
+    search = FaceSearch(Recognition(describer="builtin"))
+    forgetting.forget(store, people.require(store, name), search)
 
 
 @cache
@@ -67,14 +73,14 @@ def test_a_look_alike_gets_the_visit_and_keeps_it(store):
     (refusal,) = enroller(store).correct(visit, "Twin").rejected
     assert "looks like Eileen" in refusal.reason
     assert gallery(store) == {"Eileen": 1, "Twin": 0}
-    erasure.forget(store, "Eileen")
+    forget(store, "Eileen")
     assert named(store, visit) == "Twin"
 
 
 def test_an_error_changes_nothing(store, monkeypatch):
     enroller(store).correct(visit := visit_of(store, HOPPER), "Grace")
     enroller(store).correct(forgotten := add_visit(store, camera="gate"), "Ada")
-    erasure.forget(store, "Ada")
+    forget(store, "Ada")
     before = list(store.sql.iterdump())
 
     def disk_is_full(*_):

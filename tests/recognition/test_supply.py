@@ -58,7 +58,7 @@ def test_a_silent_hub_holds_a_command_for_under_a_minute(bare, running):
 def test_a_silent_hub_does_not_hold_the_daemon_up(bare, running):
     with_hub(bare, running, lambda request: time.sleep(100))
     assert until(lambda: bare.start().status().describer) == "builtin"
-    assert "still being downloaded" in bare.status().degraded["sface"]
+    assert "still being loaded or downloaded" in bare.status().degraded["sface"]
 
 
 def test_too_old_an_opencv_is_named_and_nothing_is_downloaded(monkeypatch):

@@ -26,6 +26,7 @@ def little_data(tmp_path):
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.slow
 def test_train_makes_a_detector_and_resumes(site, little_data, empty_hall):
     need(find_spec("torch"), "PyTorch")
     command = "train", little_data, "--effort", 0.01, "--empty", empty_hall
