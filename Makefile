@@ -7,10 +7,10 @@ demo: .venv/.installed
 	$(BIN)/watchd demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 2 -rs -m 'not slow'
+	$(BIN)/pytest -n 2 --dist worksteal -rs -m 'not slow'
 
 test-all: .venv/.installed-dev
-	$(BIN)/pytest -n 2 -rs
+	$(BIN)/pytest -n 2 --dist worksteal -rs
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

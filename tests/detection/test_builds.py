@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from tests.rig import ROOT, footage
 
 FACES = f"""

@@ -99,3 +99,11 @@ def test_a_busy_doors_clips_are_cut_at_a_minute_with_no_gap(site, tmp_path):
         assert ended - started < 61
     assert all(rows[n + 1][1] <= rows[n][2] for n in range(2))
     assert all(visit.clip for visit in visits(site))
+
+
+def test_a_broken_config_stops_neither_a_restore_nor_an_erasure(enrolled, tmp_path):
+    enrolled.cli("backup", tmp_path / "backup")
+    enrolled.configure(cameras={"door": {"url": "rtsp://camera.example", "password_file": "gone"}})
+    enrolled.cli("restore", tmp_path / "backup", "--yes")
+    assert "default settings" in enrolled.cli("forget", "Eileen", "--yes").stderr
+    assert enrolled.json("people") == []

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from watchd import paths
+from watchd.errors import WatchdError
 
 from .common import ConfigFile, complain, say
 
 if TYPE_CHECKING:
+    from watchd.enrolment.face_search import FaceSearch
     from watchd.store.database import Store
     from watchd.store.forgetting import Tally
 
@@ -28,13 +30,24 @@ def backup(file: Path) -> None:
     say(f"Wrote {file}. It holds faces, and `watchd forget` can't reach it.")
 
 
+def _face_search(config_file: Path | None) -> "FaceSearch":
+    from watchd.config import Recognition, load_config
+    from watchd.enrolment.face_search import FaceSearch
+
+    try:
+        return FaceSearch(load_config(config_file).recognition)
+    except WatchdError as error:
+        if config_file:
+            raise
+        complain(f"Faces are matched at the default settings: {error}")
+        return FaceSearch(Recognition())
+
+
 def restore(file: Path, yes: Yes = False, config_file: ConfigFile = None) -> None:
     """Replace the store with a backup, even a damaged store. Nobody forgotten comes back."""
-    from watchd.config import load_config
-    from watchd.enrolment.face_search import FaceSearch
     from watchd.store.backup import restore as put_back
 
-    search = FaceSearch(load_config(config_file).recognition)
+    search = _face_search(config_file)
     if not yes:
         typer.confirm(f"Replace all people and events with those in {file}?", abort=True, err=True)
     aside = put_back(paths.make_private_folder(paths.state_dir()), file, search)
@@ -74,12 +87,10 @@ def _forget_traces(store: "Store", name: str, yes: bool) -> None:
 
 def forget(name: str, yes: Yes = False, config_file: ConfigFile = None) -> None:
     """Erase a person: their name, photos and pictures, and who their visits were."""
-    from watchd.config import load_config
-    from watchd.enrolment.face_search import FaceSearch
     from watchd.store import forgetting, people
     from watchd.store.database import Store
 
-    search = FaceSearch(load_config(config_file).recognition)
+    search = _face_search(config_file)
     with Store.open() as store:
         if person_id := people.find(store, name):
             _announce(forgetting.preview(store, person_id, search))
