@@ -31,6 +31,15 @@ def timed(job, rounds=3):
     return float(np.median([once() for _ in range(rounds)]))
 
 
+def forget_among_strangers(site, count):
+    site.cli("enrol", "Grace", footage.HOPPER, "--force")
+    with site.store() as store, store.transaction():
+        face = {"face": people.crop_of(store, 1)}
+        for _ in range(count):
+            add_visit(store, camera="strangers", pictures=face)
+    return timed(lambda: site.cli("forget", "Grace", "--yes"), 1)
+
+
 def grow(site, headcount, events):
     """People are copies of the first one's crop with random descriptors."""
     rng, now = np.random.default_rng(0), time.time()
@@ -58,6 +67,7 @@ def commands(rig, photo):
         timed(lambda: site.cli("enrol", "Grace", footage.HOPPER, "--force"), 1),
     )
     yield "`forget`", timed(lambda: site.cli("forget", "Grace", "--yes"), 1)
+    yield "`forget`, searching 1,000 unnamed faces", forget_among_strangers(site, 1000)
     yield "`backup`", timed(lambda: site.cli("backup", rig.folder / "backup"), 1)
     (rig.folder / "backup").unlink()
     upload = {"data": {"name": "Grace"}, "files": {"photos": footage.HOPPER.read_bytes()}}

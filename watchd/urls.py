@@ -32,7 +32,7 @@ _URL = re.compile(
     r"\w://"
     r"|\b(rtsp|http)s?(:/|;?//|%3A%2F)"  # as a path collapses it, mistyped or encoded
     r"|(^|/)[a-z][\w+.-]+:/[^/]*:.*@"  # another scheme, collapsed
-    r"|^[a-z][^\s/:]*:\S+@[\w-]+[.:/]\w"  # a login and a host, with no scheme
+    r"|^(//|[a-z])[^\s/:]*:\S+@[\w-]+[.:/]\w"  # a login and a host, with no scheme
     rf"|[?&]\w*({_SECRET_KEY})\w*=",
     re.I | re.S,
 )
@@ -74,7 +74,7 @@ def public(source: str) -> str:
         return source
     found = _SCHEME.match(source)
     scheme = f"{found[found.lastindex or 0]}://" if found else ""
-    rest = source[found.end() :] if found else source
+    rest = source[found.end() :] if found else source.lstrip("/")
     # Where "@" follows a "/" or "?", it may end a login or be part of a secret in the query.
     doubtful = "@" in rest and bool(re.match(r"[^/:@]*(:\d+)?[/?]", rest))
     host = _HOST.match(rest if doubtful else _after_login(rest))

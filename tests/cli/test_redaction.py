@@ -29,6 +29,7 @@ SHAPES = [
     "ftp://me:{}@cam.example",
     "rtsp%3A%2F%2Fme%3A{}%40cam.example",
     "me:{}@cam.example/live",
+    "//me:{}@cam.example/live",
     "rtsp://me:{}",
     "http://cam.example/video.cgi?user=me&pwd={}",
     "http://cam.example:8080/video.cgi?pwd={}",

@@ -11,6 +11,10 @@ import zmq
 from tests.rig import free_port, until
 from tests.rig.history import add_person, add_visit
 from watchd.feed.protocol import local_endpoint
+from watchd.store import clips, people
+from watchd.store.backup import back_up, restore
+from watchd.store.database import Store
+from watchd.store.forgetting import Traces, erase_all, unscrubbed
 
 
 def heartbeat_says(site, cause):
@@ -61,13 +65,47 @@ def test_a_damaged_store_is_named_restored_over_and_within_forgets_reach(site, t
     assert b"Zzyzx" not in site.stored_bytes()
 
 
+@pytest.mark.parametrize(
+    ("offset", "garbage"),
+    [(60, b"\xff\x11\0\0"), (60, b"\1\0\0\0"), (63, b"\0"), (63, b"\1"), (47, b"U"), (18, b"U")],
+)
+def test_a_garbled_header_is_restored_over(store, tmp_path, offset, garbage):
+    add_person(store, "Ada")
+    back_up(store, tmp_path / "backup")
+    store.sql.close()
+    with store.path.open("r+b") as file:
+        file.seek(offset)
+        file.write(garbage)
+    assert restore(store.folder, tmp_path / "backup", lambda *_: Traces(set(), set()))
+    with Store.open(store.folder) as restored:
+        assert people.find(restored, "Ada")
+
+
+def test_a_clip_that_cannot_be_listed_leaves_no_file(store):
+    spoil(store.path, "clips")
+    with pytest.raises(sqlite3.DatabaseError):
+        clips.add(store, "door", time.time(), time.time() + 5, b"mp4")
+    assert list(store.folder.glob("clips/*")) == []
+
+
+def test_the_daemon_finishes_an_erasure_that_was_cut_short(site):
+    site.start()
+    with site.store() as store:
+        add_visit(store, ada := add_person(store, "Ada Zzyzx"))
+        clips.add(store, "door", time.time() - 5, time.time(), b"a clip of her")
+        erase_all(store, [ada], lambda *_: Traces(set(), set()))
+        until(lambda: not unscrubbed(store), 10)
+    assert [trace for trace in (b"Zzyzx", b"a clip of her") if trace in site.stored_bytes()] == []
+
+
 def test_someone_who_is_only_in_a_damaged_store_can_be_forgotten(site, tmp_path):
     site.cli("backup", tmp_path / "backup")
     with site.store() as store:
         add_person(store, "Ada Zzyzx")
     spoil(site.state / "watchd.db", "events")
     site.cli("restore", tmp_path / "backup", "--yes")
-    assert "nobody is enrolled" in site.cli("forget", "Ada Zzyxz", "--yes", status=1).stderr
+    for name in ("Ada Zzyxz", "Ada", "Eve"):
+        assert "nobody is enrolled" in site.cli("forget", name, "--yes", status=1).stderr
     assert b"Zzyzx" in site.stored_bytes()
     site.cli("forget", "Ada Zzyzx", "--yes")
     assert b"Zzyzx" not in site.stored_bytes()
@@ -136,9 +174,10 @@ def test_cut_keys_get_one_line_with_no_secret(site, tmp_path, cut):
     assert path.read_bytes() == whole[: int(cut * len(whole))]
 
 
-def test_a_damaged_list_of_the_forgotten_stops_a_restore(site, tmp_path):
+@pytest.mark.parametrize("left", [bytes(33), b""])
+def test_a_damaged_list_of_the_forgotten_stops_a_restore(site, tmp_path, left):
     site.cli("backup", tmp_path / "backup")
-    (site.state / "forgotten.txt").write_bytes(bytes(33))
+    (site.state / "forgotten.txt").write_bytes(left)
     said = site.cli("restore", tmp_path / "backup", "--yes", status=1).stderr
     assert "forgotten.txt is damaged" in said
 

@@ -125,3 +125,19 @@ def test_a_hub_whose_name_has_only_an_ipv6_address(site, running, empty_hall, tm
     own_hosts = "unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', hosts
     node.start(wrapper=own_hosts)
     assert site.await_events("camera.online", timeout=10)
+
+
+@pytest.mark.slow
+def test_no_clip_is_kept_of_a_zone_drawn_while_the_node_was_away(site, running, once, empty_hall):
+    hub, node = site, running(Node(site, empty_hall))
+    hub.start(), node.start()
+    until(lambda: (node.state / "backlog/wishes.json").exists())
+    node.stop(), hub.stop()
+    everything = Zone(points=[(0, 0), (1, 0), (1, 1), (0, 1)], ignore=True)
+    with hub.store() as store:
+        layouts.save(store, "door", Layout(zones={"all": everything}))
+    node.configure(cameras={"door": {"url": once, "loop": True}}).start()
+    until(lambda: "clip" in node.spooled())
+    hub.start()
+    until(lambda: not node.spooled())
+    assert (hub.events("visit"), list(hub.state.glob("clips/*"))) == ([], [])

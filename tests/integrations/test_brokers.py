@@ -20,10 +20,10 @@ needs_mosquitto = pytest.mark.program("mosquitto")
 SNAPSHOT = "watchd/camera/door/snapshot"
 
 
-def start(site, port):
+def start(site, port, **settings):
     """With a camera that is known, though it sends nothing."""
     cameras = {"door": {"url": f"rtsp://127.0.0.1:{free_port()}/door"}}
-    site.configure(cameras=cameras, mqtt={"host": "127.0.0.1", "port": port}).start()
+    site.configure(cameras=cameras, mqtt={"host": "127.0.0.1", "port": port, **settings}).start()
 
 
 def trouble(site):
@@ -102,7 +102,7 @@ def test_a_broker_that_hangs_up_on_a_denied_topic_still_gets_events(site, runnin
 def test_online_is_the_last_word_and_a_birth_brings_everything_again(site, running, tmp_path):
     broker = running(mosquitto(tmp_path))
     heard, relay = running(Listener(broker.port)), running(Relay(broker.port))
-    start(site, relay.port)
+    start(site, relay.port, discovery_prefix="ha")
     until(lambda: len(heard.bodies("/config")) == 4 and heard.bodies("/events"))
     heard.publish("homeassistant/status", "online")
     until(lambda: len(heard.bodies("/config")) == 8 and len(heard.bodies("/person")) == 2)

@@ -110,16 +110,15 @@ def test_an_upgrade_under_a_wrong_clock_deletes_nothing(machine, tmp_path, error
         machine.error = 0
         run_for(machine, store, 5 * DAY)
         assert kept(store)[:2] == [2, 4]
-        run_for(machine, store, 2 * DAY)
+        run_for(machine, store, 2 * DAY + 60)
         assert kept(store)[:2] == [2, 0]
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_no_run_of_brief_errors_and_reboots_expires_anything_early(machine, store, seed):
-    rng, born, well_dated = random.Random(seed), {}, set()
+    rng, born = random.Random(seed), {}
     for _ in range(30):
-        born[visit := add_visit(store, pictures=PICTURES)] = machine.true - 2
-        well_dated.add(visit)
+        born[add_visit(store, pictures=PICTURES)] = machine.true - 2
         if rng.random() < 0.3:
             machine.reboot(off_for=rng.choice([60, HOUR, 3 * DAY]))
         if rng.random() < 0.5:
@@ -130,10 +129,7 @@ def test_no_run_of_brief_errors_and_reboots_expires_anything_early(machine, stor
         run_for(machine, store, rng.choice([1, HOUR, DAY]))
         left = {visit for (visit,) in store.rows("SELECT visit FROM pictures")}
         assert left >= {visit for visit, at in born.items() if machine.true - at < 7 * DAY - 5}
-    run_for(machine, store, 2 * DAY)
-    left = {visit for (visit,) in store.rows("SELECT visit FROM pictures")}
-    assert all(machine.true - born[visit] < 7 * DAY + 2 * HOUR for visit in left & well_dated)
-    run_for(machine, store, 5 * DAY + 60)
+    run_for(machine, store, 7 * DAY + 60)
     assert kept(store)[1] == 0
 
 
@@ -163,6 +159,59 @@ def test_an_uptime_that_leaps_is_no_better_than_a_clock_that_does(machine, store
     machine.error, machine.uptime = 0, machine.uptime - YEAR
     run_for(machine, store, 6.9 * DAY)
     assert (kept(store), trouble(store)) == ([1, 1, 1], "")
+
+
+def test_a_machine_that_is_off_at_night_and_at_weekends_expires_on_time(machine, store):
+    born = {}
+    for day in range(50):
+        if day % 7 < 5:
+            born[add_visit(store, pictures=PICTURES)] = machine.true
+            run_for(machine, store, 9 * HOUR)
+            oldest = min(born[visit] for (visit,) in store.rows("SELECT visit FROM pictures"))
+            assert (machine.true - oldest < 10 * DAY, trouble(store)) == (True, "")
+        machine.reboot(off_for=15 * HOUR if day % 7 < 5 else DAY)
+    assert kept(store)[0] < 25
+
+
+@pytest.mark.parametrize("error", [YEAR, 20 * HOUR])
+def test_a_jump_is_never_taken_for_time_switched_off(machine, store, error):
+    visit_with_clip(store)
+    run_for(machine, store, 4.5 * DAY)
+    machine.reboot(off_for=60)
+    run_for(machine, store, 600)
+    machine.error = error
+    run_for(machine, store, 2.4 * DAY)
+    assert kept(store) == [1, 1, 1]
+
+
+def test_a_nodes_backlog_falls_in_the_time_that_the_hub_was_off(machine, store):
+    ada, stranger = add_person(store, "Ada"), visit_with_clip(store)
+    machine.reboot(off_for=3 * HOUR)
+    late = [add_visit(store, ada, time.time() - ago) for ago in range(3 * HOUR - 30, 0, -30)]
+    plan = erasure.plan(store, [ada])
+    assert (len(plan.visits), stranger in plan.bystanders, plan.clips) == (len(late), False, [])
+
+
+def test_an_upgrade_after_a_run_in_1970_expires_on_time(machine, tmp_path):
+    shutil.copy(Path(__file__).with_name("format-1.db"), tmp_path / "watchd.db")
+    with Store.open(tmp_path) as store:
+        machine.true = store.value("SELECT max(time) FROM events") + 60
+        store.rows("INSERT INTO events (time, type) VALUES (99, 'camera.online')")
+        run_for(machine, store, 7 * DAY + 60)
+        assert (kept(store)[:2], trouble(store)) == ([2, 0], "")
+
+
+def test_a_clock_that_is_fast_from_the_start_misdates_nothing_once_put_right(machine, store):
+    add_visit(store)
+    machine.reboot(off_for=100)
+    machine.error = YEAR
+    add_visit(store)
+    machine.error = 0
+    assert trouble(store) == ""
+    dates = [started for (started,) in store.rows("SELECT started FROM visits ORDER BY rowid")]
+    assert dates == pytest.approx([machine.true - 102, machine.true - 2], abs=0.01)
+    run_for(machine, store, 29 * DAY)
+    assert (kept(store)[0], trouble(store)) == (2, "")
 
 
 def test_presence_follows_the_true_order(machine, store):

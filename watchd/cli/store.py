@@ -74,15 +74,17 @@ def _forget_traces(store: "Store", name: str, yes: bool) -> None:
     """Of someone who isn't in the store: a damaged copy, or an erasure that was cut short."""
     from watchd.store import copies, forgetting, people
 
-    if in_copy := copies.mention(store.folder, name):
+    finished = forgetting.finish(store)
+    if copies.mention(store.folder, name):
         say("They are only in a damaged store that was set aside. This deletes it.")
         if not yes:
             typer.confirm("Delete it for good?", abort=True, err=True)
-    with copies.exclusive(store.folder):
-        copies.discard(copies.damaged(store.folder) if in_copy else [])
-        forgetting.scrub(store)
-    if not in_copy:
-        people.require(store, name)
+        with copies.exclusive(store.folder):
+            copies.discard(copies.damaged(store.folder))
+        return
+    if finished:
+        say("An erasure that was cut short is now finished.")
+    people.require(store, name)
 
 
 def forget(name: str, yes: Yes = False, config_file: ConfigFile = None) -> None:

@@ -34,7 +34,8 @@ class Topics:
     def __init__(self, mqtt: Mqtt) -> None:
         self._mqtt, self._node = mqtt, slug(mqtt.prefix)
         self.availability, self.events = f"{mqtt.prefix}/status", f"{mqtt.prefix}/events"
-        self.birth = f"{mqtt.discovery_prefix}/status"  # `online` when Home Assistant starts
+        # `online` when Home Assistant starts. That topic needn't follow the prefix.
+        self.births = {"homeassistant/status", f"{mqtt.discovery_prefix}/status"}
         self.retained_filters = (
             f"{mqtt.prefix}/camera/+/+",
             f"{mqtt.prefix}/person/+/last_seen",

@@ -61,7 +61,7 @@ class Session:
             step = _SUBSCRIPTION
             try:
                 if step not in self._fatal:
-                    broker.subscribe(topics.availability, topics.birth)
+                    broker.subscribe(topics.availability, *topics.births)
                 step = kind_of(topics.availability)
                 online = {topics.availability: b"online"}
                 self._record(online, self._publish(broker, online, retain=True))
@@ -164,7 +164,7 @@ class Session:
             broker.subscribe(*self._topics.retained_filters)
             broker.unsubscribe(*self._topics.retained_filters)
             held = {message.topic for message in broker.inbox if message.retain}
-            return held - {self._topics.availability, self._topics.birth}
+            return held - {self._topics.availability, *self._topics.births}
         return set()
 
     def problems(self) -> Iterator[str]:

@@ -13,8 +13,8 @@ from dataclasses import replace
 
 from watchd.config import Storage
 from watchd.messages import ClipPart
-from watchd.store import clips, copies, history, retention, timebase, visits
-from watchd.store.database import FAILURES, Store, explain, is_damage
+from watchd.store import clips, copies, history, retention, spans, timebase, visits
+from watchd.store.database import FAILURES, Store, code_of, explain, is_damage
 from watchd.store.visits import Record, Tracked
 
 __all__ = ["Keeper"]
@@ -82,17 +82,23 @@ class Keeper:
             self._clips.append(part.model_copy(update={"data": bytes(video)}))
             self._write_clips()
 
+    def _write_clip(self, clip: ClipPart) -> None:
+        """`forget` could never find one with no visit in it, as from a zone since ignored."""
+        clock = timebase.peek(self._store)
+        span = spans.Span(clip.camera, clock.origin + clip.time, clock.origin + clip.ended)
+        if spans.has_visit(self._store, span):
+            started, ended = clock.date(clip.time), clock.date(clip.ended)
+            clips.add(self._store, clip.camera, started, ended, clip.data)
+
     def _write_clips(self) -> None:
         try:
             with self.guarded():
-                while self._clips and not self._disk_low:
-                    clip, date = self._clips[0], timebase.peek(self._store).date
-                    clips.add(
-                        self._store, clip.camera, date(clip.time), date(clip.ended), clip.data
-                    )
+                while self._clips and not (self._disk_low or self.held):
+                    self._write_clip(self._clips[0])
                     self._clips.popleft()
                     self._tidy_due = 0
-                self._clips.clear()
+                if self._disk_low:
+                    self._clips.clear()
         except OSError as error:
             log.warning("can't keep a clip: %s", error.strerror)
             self._clips.clear()
@@ -151,7 +157,7 @@ class Keeper:
             self.note_failure(error)
 
     def note_failure(self, error: Exception) -> None:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        code = code_of(error)
         if code in _BUSY:
             return  # another process is writing
         self._retry_at = time.monotonic() + 0.2

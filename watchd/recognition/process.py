@@ -28,6 +28,7 @@ from .gallery import Gallery
 from .keeper import Keeper
 from .recogniser import Recogniser
 from .roll import Roll
+from .scrubber import Scrubber
 from .supply import Supply
 
 __all__ = ["main"]
@@ -46,7 +47,7 @@ class _Process:
         self._child, orders = child, child.orders
         self._store = Store.open(orders.state, patience=0.2)
         self._people = Store.open(orders.gallery) if orders.gallery else self._store
-        self._keeper = Keeper(self._store)
+        self._keeper, self._scrubber = Keeper(self._store), Scrubber(self._store)
         self._troubles, self._troubles_due = read_troubles(orders.state), 0.0
         self._status = Status(degraded=self._troubles)
         self._feed = FeedServer(orders.state, orders.config.feed, lambda: self._status)
@@ -180,6 +181,7 @@ class _Process:
     def _chores(self) -> None:
         with self._keeper.guarded():
             self._follow_gallery()
+            self._scrubber.tend()
         for link in self._downlinks:
             link.drop_removed_keys()
         self._brief()
@@ -198,6 +200,7 @@ class _Process:
             **self._supply.troubles,
             **self._keeper.troubles,
             "overload": _OVERLOAD if behind else None,
+            "erasure": self._scrubber.trouble,
             "photos": self._reviewer.summary,
             "keys": self._keyring.trouble,
             "recognition": self._fault if now < self._fault_until else None,

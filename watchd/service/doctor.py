@@ -22,7 +22,7 @@ from watchd.lock import is_running
 from watchd.recognition.describer import choose_describer
 from watchd.recognition.doubts import review
 from watchd.recognition.roster import Roster
-from watchd.store import people, timebase, visits
+from watchd.store import forgotten, people, timebase, visits
 from watchd.store.database import Store, is_damage
 
 from .camera_checks import check_camera
@@ -65,6 +65,7 @@ def _check_files(config: Config, state: Path) -> Iterator[Finding]:
     readers: dict[str, Callable[[], object]] = {
         "keys": Keyring(state).clients,
         "accounts": Accounts(state).listing,
+        "forgotten": partial(forgotten.ids, state),
         **{name: partial(Bookmark.load, state, name) for name in config.outlets},
     }
     for subject, read in readers.items():

@@ -11,7 +11,7 @@ from watchd import paths
 from watchd.errors import Damaged, WatchdError
 
 from . import copies, forgotten, history, visits
-from .database import FAILURES, FILE_NAME, Store, check_version, is_damage
+from .database import FAILURES, FILE_NAME, Store, check_version, code_of, is_damage
 from .forgetting import Search, erase_all, scrub
 
 __all__ = ["back_up", "restore"]
@@ -64,11 +64,13 @@ def _prepare(draft: Path, erased: set[str], search: Search) -> None:
 
 
 def _is_whole(folder: Path) -> bool:
+    """In doubt it isn't, since a store that is set aside is not lost."""
     try:
         with Store.open(folder) as store:
+            store.rows("UPDATE meta SET gallery = gallery")
             return bool(store.value("PRAGMA integrity_check(1)") == "ok")
     except FAILURES as error:
-        if not is_damage(error):
+        if code_of(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL):
             raise
         return False
 

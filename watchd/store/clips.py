@@ -7,6 +7,7 @@ from watchd import paths
 
 from . import spans, timebase
 from .database import Store
+from .spans import Span
 
 __all__ = ["OF_VISIT", "add", "covering", "drop_oldest", "sweep"]
 
@@ -24,24 +25,30 @@ OF_VISIT = f"""(
 )"""
 
 
+def _is_wanted(store: Store, span: Span, size: int) -> bool:
+    """Not if it may show someone who has just been forgotten, or has been sent before."""
+    return not spans.near_erased(store, span) and not store.value(
+        "SELECT 1 FROM clips WHERE camera = ?1 AND started - skew BETWEEN ?2 - 1 AND ?2 + 1"
+        " AND bytes = ?3",
+        span.camera,
+        span.start,
+        size,
+    )
+
+
 def add(store: Store, camera: str, started: float, ended: float, video: bytes) -> None:
-    """Unless it may show someone who has just been forgotten, or has been sent twice."""
-    with store.transaction():
-        skew = timebase.sync(store).skew
-        if spans.near_erased(
-            store, spans.Span(camera, started - skew, ended - skew)
-        ) or store.value(
-            "SELECT 1 FROM clips WHERE camera = ? AND started - skew BETWEEN ?2 - 1 AND ?2 + 1"
-            " AND bytes = ?",
-            camera,
-            started - skew,
-            len(video),
-        ):
-            return
-        name = f"{secrets.token_hex(12)}.mp4"
-        paths.write_private(paths.make_private_folder(store.folder / _FOLDER) / name, video)
-        row = name, camera, started, ended, len(video), skew
-        store.rows("INSERT INTO clips VALUES (?, ?, ?, ?, ?, ?)", *row)
+    path = store.folder / _FOLDER / f"{secrets.token_hex(12)}.mp4"
+    try:
+        with store.transaction():
+            skew = timebase.sync(store).skew
+            if _is_wanted(store, Span(camera, started - skew, ended - skew), len(video)):
+                row = path.name, camera, started, ended, len(video), skew
+                store.rows("INSERT INTO clips VALUES (?, ?, ?, ?, ?, ?)", *row)
+                paths.make_private_folder(path.parent)
+                paths.write_private(path, video)
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
 
 
 def covering(store: Store, visit: str) -> Path | None:
@@ -50,10 +57,10 @@ def covering(store: Store, visit: str) -> Path | None:
     return path if path.is_file() else None
 
 
-def drop_oldest(store: Store, age: float | None, most: int) -> int:
-    """Of those older than `age` seconds, or of all."""
-    old = "1" if age is None else timebase.older_than(store, age, "started")
-    rows = store.rows(f"SELECT name FROM clips WHERE {old} ORDER BY started - skew LIMIT ?", most)
+def drop_oldest(store: Store, before: float, most: int) -> int:
+    """`before` is in steady time."""
+    query = "SELECT name FROM clips WHERE started - skew < ? ORDER BY started - skew LIMIT ?"
+    rows = store.rows(query, before, most)
     for (name,) in rows:
         store.rows("DELETE FROM clips WHERE name = ?", name)
         (store.folder / _FOLDER / Path(name).name).unlink(missing_ok=True)

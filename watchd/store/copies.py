@@ -1,6 +1,7 @@
 """Other copies of the store in its folder: a restore's draft, and a damaged one set aside."""
 
 import mmap
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from .database import FILE_NAME, files_of
 __all__ = ["DRAFT", "damaged", "discard", "exclusive", "mention", "swap_in", "tidy"]
 
 DRAFT, _DAMAGED = "restoring-", "damaged-"
+_FOLDING = 4  # bytes by which a name and its case-folded key may differ
 
 
 def damaged(folder: Path) -> list[Path]:
@@ -45,12 +47,23 @@ def tidy(folder: Path, expired: bool) -> None:
             discard(damaged(folder) if expired else [])
 
 
+def _has_row(data: mmap.mmap, key: str) -> bool:
+    """A row of `people` is an id, a name and that name's key, end to end."""
+    size = len(key.encode())
+    for found in re.finditer(re.escape(key.encode()), data):
+        for start in range(found.start() - size - _FOLDING, found.start() - size + _FOLDING + 1):
+            name = data[start : found.start()].decode(errors="replace")
+            if name.casefold() == key and re.fullmatch(rb"[0-9a-f]{32}", data[start - 32 : start]):
+                return True
+    return False
+
+
 def mention(folder: Path, name: str) -> bool:
-    """Whether a damaged store holds this name. It may have no readable table to ask."""
+    """Whether a damaged store holds this person. It may have no readable table to ask."""
     for path in folder.glob(f"{_DAMAGED}*/*"):
         if path.stat().st_size:
             with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
-                if data.find(name_key(name).encode()) >= 0:
+                if _has_row(data, name_key(name)):
                     return True
     return False
 

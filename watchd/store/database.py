@@ -12,19 +12,35 @@ from watchd.lock import is_running
 
 from .schema import APPLICATION_ID, MIGRATIONS
 
-__all__ = ["FAILURES", "FILE_NAME", "Store", "check_version", "explain", "files_of", "is_damage"]
+__all__ = [
+    "FAILURES",
+    "FILE_NAME",
+    "Store",
+    "check_version",
+    "code_of",
+    "explain",
+    "files_of",
+    "is_damage",
+]
 
 FILE_NAME = "watchd.db"
 FAILURES = (sqlite3.DatabaseError, Damaged)  # what any use of an open store may raise
 _OLDEST_SQLITE = (3, 34)
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_GARBLED = ("Could not decode", "malformed JSON", "unsupported file format")  # with no such code
+_MOST_FORMATS = 1000  # a higher number is damage, and no later release
 _REMEDY = "run `watchd restore BACKUP`, or move it away to start afresh"
 
 
+def code_of(error: Exception) -> int:
+    """SQLite's primary result code, or 0."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
 def is_damage(error: Exception) -> bool:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    garbled = str(error).startswith(("Could not decode", "malformed JSON"))  # these have no code
-    return isinstance(error, Damaged) or garbled or code in _DAMAGE
+    return (
+        isinstance(error, Damaged) or str(error).startswith(_GARBLED) or code_of(error) in _DAMAGE
+    )
 
 
 def explain(error: Exception) -> str:
@@ -57,8 +73,8 @@ def check_version(path: Path) -> int:
         if isinstance(error, UnicodeError) or is_damage(error):
             raise Damaged(f"the store {path} is damaged: {_REMEDY}") from None
         raise WatchdError(f"can't open the store {path}: {error}") from None
-    if tables and application != APPLICATION_ID:
-        raise Damaged(f"{path} is not a watchd store: {_REMEDY}")
+    if (tables or version) and not (application == APPLICATION_ID and 0 < version < _MOST_FORMATS):
+        raise Damaged(f"{path} is damaged, or not a watchd store: {_REMEDY}")
     if version > len(MIGRATIONS):
         raise WatchdError(
             f"{path} is from a newer watchd (format {version}; this one reads up to"

@@ -51,9 +51,10 @@ def plan(store: Store, ids: Collection[str], shown_in: Collection[str] = ()) -> 
 
 
 def erase(store: Store, doomed: Plan) -> None:
-    """The clips' files are left for `clips.sweep`."""
+    """The clips' files, and SQLite's stale copies of rows, are left for `forgetting.scrub`."""
     ids = json.dumps(doomed.ids)
     with store.transaction():
+        store.rows("UPDATE unscrubbed SET erasures = erasures + 1")
         store.rows(
             "UPDATE visits SET erased = 1, person_id = NULL, nearest_id = NULL, confidence = NULL,"
             f" box = NULL, position = NULL, reason = 'forgotten' WHERE id {_AMONG}",

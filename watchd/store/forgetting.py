@@ -13,7 +13,17 @@ from watchd.errors import WatchdError
 from . import clips, copies, erasure, forgotten
 from .database import Store, is_damage
 
-__all__ = ["Search", "Tally", "Traces", "erase_all", "forget", "preview", "scrub"]
+__all__ = [
+    "Search",
+    "Tally",
+    "Traces",
+    "erase_all",
+    "finish",
+    "forget",
+    "preview",
+    "scrub",
+    "unscrubbed",
+]
 
 
 class Traces(NamedTuple):
@@ -68,9 +78,15 @@ def erase_all(store: Store, ids: Collection[str], search: Search) -> None:
         forgotten.remember(store.folder, {*plan.ids, *plan.visits})
 
 
+def unscrubbed(store: Store) -> int:
+    """How many erasures may still have traces in the files."""
+    return int(store.value("SELECT erasures FROM unscrubbed"))
+
+
 def scrub(store: Store) -> None:
     """Rewrite the file and empty its log: SQLite leaves copies of rows that it has moved."""
     try:
+        erasures = unscrubbed(store)
         clips.sweep(store)
         store.rows("VACUUM")
         deadline = time.monotonic() + 30
@@ -79,6 +95,7 @@ def scrub(store: Store) -> None:
             if time.monotonic() > deadline:
                 raise sqlite3.OperationalError("another program is still reading it")
             time.sleep(0.1)
+        store.rows("UPDATE unscrubbed SET erasures = erasures - ?", erasures)
     except sqlite3.OperationalError as error:
         if is_damage(error):
             raise
@@ -88,8 +105,16 @@ def scrub(store: Store) -> None:
         ) from None
 
 
+def finish(store: Store, wait: bool = True) -> bool:
+    """Scrub after an erasure that was cut short. True if there was one."""
+    with copies.exclusive(store.folder, wait=wait):
+        if owed := unscrubbed(store) > 0:
+            scrub(store)
+    return owed
+
+
 def forget(store: Store, person_id: str, search: Search) -> None:
     with copies.exclusive(store.folder):
-        erase_all(store, _ids_of(store, person_id), search)
         copies.discard(copies.damaged(store.folder))
+        erase_all(store, _ids_of(store, person_id), search)
         scrub(store)

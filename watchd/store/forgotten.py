@@ -17,11 +17,11 @@ _FILE = "forgotten.txt"
 
 
 def _read(folder: Path) -> bytes:
-    return (folder / _FILE).read_bytes() if (folder / _FILE).exists() else b""
+    return (folder / _FILE).read_bytes() if (folder / _FILE).exists() else b"\n"
 
 
 def ids(folder: Path) -> set[str]:
-    if not re.fullmatch(rb"[\w\s]*", listed := _read(folder)):
+    if not re.fullmatch(rb"[\w\s]+", listed := _read(folder)):
         raise Damaged(
             f"{folder / _FILE} is damaged, so forgotten people could come back:"
             " put a copy in its place, or remove it and forget them again afterwards"

@@ -84,12 +84,7 @@ def append(store: Store, entry: Entry) -> None:
 def age(store: Store, seq: int) -> float:
     """Seconds since an event happened, whatever was done to the clock. Infinite if it is gone."""
     steady = store.value("SELECT time - skew FROM events WHERE seq = ?", seq)
-    if steady is None:
-        return math.inf
-    reading = timebase.peek(store)
-    # Of an event from before a gap, only the wall clock knows.
-    off = store.value("SELECT ? - skew FROM gaps WHERE ended > ?", reading.resumed, steady)
-    return float(reading.now - steady + max(off or 0, 0))
+    return math.inf if steady is None else float(timebase.peek(store).now - steady)
 
 
 def ancestors(store: Store) -> list[tuple[str, int]]:

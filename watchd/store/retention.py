@@ -45,24 +45,21 @@ def release_reserve(store: Store) -> None:
     (store.folder / "reserve").unlink(missing_ok=True)
 
 
-def _drop_pictures(store: Store, age: float | None, most: int) -> int:
-    old = "1" if age is None else timebase.older_than(store, age, "time")
+def _drop_pictures(store: Store, before: float, most: int) -> int:
     return store.changes(
         "DELETE FROM pictures WHERE rowid IN"
-        f" (SELECT rowid FROM pictures WHERE {old} ORDER BY time - skew LIMIT ?)",
+        " (SELECT rowid FROM pictures WHERE time - skew < ? ORDER BY time - skew LIMIT ?)",
+        before,
         most,
     )
 
 
 def _drop_events(store: Store, age: float, most: int) -> int:
     """Only ever from the start of the log, so that what remains has no holes."""
-    last, future = None, timebase.peek(store).now + _DAY
-    query = (
-        f"SELECT seq, {timebase.older_than(store, age, 'time')}, time - skew FROM events"
-        " ORDER BY seq LIMIT ?"
-    )
-    for seq, old, steady in store.rows(query, most):
-        if old:
+    before, future = timebase.cutoff(store, age), timebase.peek(store).now + _DAY
+    last = None
+    for seq, steady in store.rows("SELECT seq, time - skew FROM events ORDER BY seq LIMIT ?", most):
+        if steady < before:
             last = seq
         elif steady < future:  # a wild date from format 1 must not shield the rest
             break
@@ -80,8 +77,8 @@ def expire(store: Store, limits: Storage) -> bool:
     """Delete a batch of what is too old or doesn't fit. True if there may be more."""
     cap = limits.max_megabytes * 1e6
     with store.transaction():
-        age = limits.picture_days * _DAY
-        dropped = clips.drop_oldest(store, age, 20) + _drop_pictures(store, age, 100)
+        oldest = timebase.cutoff(store, limits.picture_days * _DAY)
+        dropped = clips.drop_oldest(store, oldest, 20) + _drop_pictures(store, oldest, 100)
         dropped += _drop_events(store, limits.event_days * _DAY, _BATCH)
         # The tenth left over is for the log and for what arrives before the next call.
         if used_bytes(store) > 0.9 * cap - _reserve_bytes(limits):
@@ -97,4 +94,4 @@ def expire(store: Store, limits: Storage) -> bool:
 
 
 def _drop_media(store: Store) -> int:
-    return clips.drop_oldest(store, None, 1) or _drop_pictures(store, None, 20)
+    return clips.drop_oldest(store, float("inf"), 1) or _drop_pictures(store, float("inf"), 20)

@@ -104,13 +104,22 @@ MIGRATIONS: tuple[str, ...] = (
     CREATE TABLE clock (
         boot TEXT NOT NULL,
         origin REAL NOT NULL,
-        skew REAL NOT NULL,
         seen REAL NOT NULL,
+        skew REAL NOT NULL,
+        believed REAL NOT NULL,
         changed REAL NOT NULL,
-        resumed REAL NOT NULL,
-        believed REAL NOT NULL
+        paused REAL NOT NULL,
+        unproven REAL NOT NULL
     );
-    CREATE TABLE gaps (ended REAL NOT NULL, skew REAL NOT NULL);
+    CREATE TABLE gaps (                           -- that expiry leaves out
+        ended REAL NOT NULL,
+        length REAL NOT NULL,
+        skew REAL NOT NULL,
+        running REAL NOT NULL,
+        judged INTEGER NOT NULL
+    );
+    CREATE TABLE unscrubbed (erasures INTEGER NOT NULL);  -- since the file was last rewritten
+    INSERT INTO unscrubbed SELECT count(*) FROM events WHERE type = 'person.forgotten';
     ALTER TABLE events ADD COLUMN skew REAL NOT NULL DEFAULT 0;
     ALTER TABLE visits ADD COLUMN skew REAL NOT NULL DEFAULT 0;
     ALTER TABLE pictures ADD COLUMN skew REAL NOT NULL DEFAULT 0;

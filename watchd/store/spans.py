@@ -10,7 +10,16 @@ from typing import NamedTuple
 
 from .database import Store
 
-__all__ = ["MARGIN", "Coverage", "Span", "last_known", "near_erased", "of_visits", "pictured"]
+__all__ = [
+    "MARGIN",
+    "Coverage",
+    "Span",
+    "has_visit",
+    "last_known",
+    "near_erased",
+    "of_visits",
+    "pictured",
+]
 
 MARGIN = 10.0  # seconds round a visit in which another's picture may show the person
 
@@ -74,6 +83,16 @@ class Coverage:
     def overlaps(self, span: Span) -> bool:
         begun = bisect_right(self._starts.get(span.camera, []), span.end)
         return begun > 0 and self._reaches[span.camera][begun - 1] >= span.start
+
+
+def has_visit(store: Store, span: Span) -> bool:
+    return bool(
+        store.value(
+            "SELECT 1 FROM visits NOT INDEXED WHERE camera = ?1 AND started - skew <= ?3"
+            " AND coalesce(ended - skew >= ?2, 1) ORDER BY rowid DESC LIMIT 1",
+            *span,
+        )
+    )
 
 
 def near_erased(store: Store, span: Span) -> bool:

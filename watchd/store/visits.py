@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from watchd.errors import Missing
 
-from . import clips, erasure, forgotten, spans, timebase
+from . import erasure, forgotten, spans, timebase
 from .database import Store
 from .history import Entry, append
 
@@ -59,7 +59,6 @@ def _as_it_stands(store: Store, item: Record) -> Record | None:
     )[0]
     if not (erased or corrected) and _was_forgotten(store, entry.person_id or item.nearest_id):
         erasure.erase(store, erasure.plan(store, [str(entry.visit)]))
-        clips.sweep(store)
         erased = True
     if erased:
         return Record(entry.blanked(), track=item.track)
