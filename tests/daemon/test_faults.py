@@ -131,6 +131,21 @@ def test_a_bad_page_shows_and_a_restore_mends_it_with_no_visit_lost(
 
 
 @pytest.mark.slow
+def test_events_that_a_damaged_store_refused_outlast_a_stop(enrolled, tmp_path, one_visitor):
+    site = enrolled
+    site.cli("backup", tmp_path / "backup")
+    site.configure(cameras={"door": {"url": one_visitor, "loop": True}}).start()
+    (online,) = site.await_events("camera.online")
+    spoil(site.state / "watchd.db", "events_visit")
+    until(lambda: site.status().held >= 2)
+    site.stop()
+    site.cli("restore", tmp_path / "backup", "--yes")
+    (ended,) = site.configure().start().await_events("visit.ended")
+    assert (ended.person, 0 < (ended.time - online.time).total_seconds() < 4) == ("Eileen", True)
+    assert not (site.state / "unstored.json").exists()
+
+
+@pytest.mark.slow
 def test_a_recogniser_that_cannot_start_again_is_spoken_for(enrolled, tmp_path):
     site = enrolled
     site.cli("backup", tmp_path / "backup")

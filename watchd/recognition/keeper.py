@@ -17,6 +17,8 @@ from watchd.store import clips, copies, history, retention, spans, timebase, vis
 from watchd.store.database import FAILURES, Store, code_of, explain, is_damage
 from watchd.store.visits import Record, Tracked
 
+from . import unstored
+
 __all__ = ["Keeper"]
 
 log = logging.getLogger(__name__)
@@ -32,7 +34,7 @@ _DISK = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
 class Keeper:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.held: deque[Record] = deque()
+        self.held = deque(unstored.load(store.folder))
         self.troubles: dict[str, str] = {}  # of the disk, the store and the clock
         self._damaged: int | None = None  # the inode in which damage was met
         self._disk_low = retention.disk_is_low(store)
@@ -52,6 +54,10 @@ class Keeper:
 
     def left_open(self) -> list[Record]:
         """What would end the visits that an earlier recogniser left open."""
+        while self.flush():
+            pass
+        if not self.held:
+            unstored.discard(self._store.folder)
         with self._store.transaction(write=False):
             origin, endings = timebase.peek(self._store).origin, visits.endings(self._store)
         return [
@@ -121,6 +127,12 @@ class Keeper:
                 self.held.popleft()
             return True
         return False
+
+    def close(self) -> None:
+        if self.held:
+            unstored.save(self._store.folder, self.held)
+        else:
+            unstored.discard(self._store.folder)
 
     def tidy(self, limits: Storage) -> None:
         with self.guarded(), self._store.transaction(write=False):

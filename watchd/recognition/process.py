@@ -96,8 +96,7 @@ class _Process:
         while self._keeper.held and time.monotonic() < deadline:
             time.sleep(0.05)
             self._hold([])
-        if self._keeper.held:
-            log.error("%d events are lost: the store couldn't take them", len(self._keeper.held))
+        self._keeper.close()
         self._feed.stop()
 
     def _receive(self, wait: float) -> None:
