@@ -15,6 +15,7 @@ from watchd.errors import WatchdError
 
 from .files import read_bytes
 from .repairs import JPEG_ENDINGS, is_jpeg, without_metadata
+from .webp import webp_pixels
 
 __all__ = [
     "MAX_PIXELS",
@@ -73,6 +74,10 @@ def decode_photo(data: bytes, longest: int | None = None) -> np.ndarray:
     except MemoryError:
         raise WatchdError("there isn't enough memory for a photo this large: reduce it") from None
     except _MALFORMED as error:
+        if webp_pixels(data) > _LARGE_PIXELS:  # libwebp fails alike for damage and for memory
+            raise WatchdError(
+                "there may not be enough memory for a photo this large, or it is damaged: reduce it"
+            ) from None
         raise WatchdError(f"the file is damaged ({str(error).strip()})") from None
 
 
