@@ -12,6 +12,7 @@ from tests.rig.history import add_person
 from watchd.config import Recognition
 from watchd.enrolment.enroller import Enroller
 from watchd.enrolment.portraits import PortraitFinder
+from watchd.enrolment.sharpness import SMEAR, SOFT, sharpness
 from watchd.enrolment.sources import enrol_person
 from watchd.recognition.agreement import odd_ones
 from watchd.recognition.describer import builtin_describer
@@ -82,15 +83,31 @@ def test_a_damaged_descriptor_is_made_again(store, vector):
 
 
 @pytest.mark.shared
-def test_a_smear_that_is_enrolled_keeps_no_clear_photo_out(store, monkeypatch):
+@pytest.mark.parametrize(
+    "blur", [lambda crop: cv2.GaussianBlur(crop, (0, 0), 9), lambda crop: cv2.blur(crop, (1, 31))]
+)
+def test_a_smear_that_is_enrolled_keeps_no_clear_photo_out(store, monkeypatch, blur):
     monkeypatch.setenv("WATCHD_MODEL_DIR", str(MODELS))
     crop = PortraitFinder().from_photo(COLLINS.read_bytes(), "").crop
-    smear = cv2.imencode(".png", cv2.GaussianBlur(crop, (0, 0), 9))[1].tobytes()
+    smear = cv2.imencode(".png", blur(crop))[1].tobytes()
     people.add_photo(store, "Eileen", "smear", "smear.jpg", smear, checked_by="sface")
     enroller = Enroller(store, Recognition(), fetch=False)
     assert enrol_person(enroller, "Eileen", [str(COLLINS)], {}).added == 1
     assert [doubt.photo for doubt in review(store, enroller.roster).doubts] == [1]
     assert enrol_person(enroller, "Eileen", [str(HOPPER)], {}).added == 0
+
+
+@pytest.mark.shared
+def test_one_clear_photo_outvotes_one_soft_one(store, monkeypatch):
+    monkeypatch.setenv("WATCHD_MODEL_DIR", str(MODELS))
+    crop = PortraitFinder().from_photo(HOPPER.read_bytes(), "").crop
+    blurs = (cv2.GaussianBlur(crop, (0, 0), tenths / 10) for tenths in range(10, 90))
+    soft = next(each for each in blurs if SMEAR < sharpness(each) < SOFT)
+    png = cv2.imencode(".png", soft)[1].tobytes()
+    people.add_photo(store, "Eileen", "soft", "soft.jpg", png, checked_by="sface")
+    enroller = Enroller(store, Recognition(), fetch=False)
+    assert enrol_person(enroller, "Eileen", [str(COLLINS)], {}).added == 1
+    assert [doubt.photo for doubt in review(store, enroller.roster).doubts] == [1]
 
 
 @pytest.mark.shared

@@ -7,6 +7,7 @@ import subprocess
 import zlib
 from contextlib import suppress
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageFilter
@@ -16,6 +17,7 @@ from tests.rig.site import WATCHD
 from watchd.enrolment.portraits import PortraitFinder
 from watchd.errors import WatchdError
 from watchd.photos import decode_photo
+from watchd.photos.webp import webp_pixels
 
 PHOTO = Image.open(COLLINS).convert("RGB")
 finder = PortraitFinder()
@@ -115,6 +117,14 @@ def test_an_id_card_gives_its_main_portrait():
     assert finder.from_photo(data, "").crop.min() < 100
 
 
+def test_a_pale_subject_is_not_taken_for_a_ghost_of_a_bystander():
+    photo = Image.new("RGB", (900, 300), "grey")
+    subject = PHOTO.resize((256, 300))
+    photo.paste(Image.blend(subject, Image.new("RGB", subject.size, "white"), 0.5), (322, 0))
+    photo.paste(Image.open(HOPPER).resize((256, 300)), (644, 0))
+    assert shows_collins(saved("JPEG", photo))
+
+
 def test_a_sheet_of_passport_photos_is_one_face_but_two_people_are_two():
     sheet = Image.new("RGB", (440, 250))
     for left in (0, 220):
@@ -136,6 +146,28 @@ def test_a_smear_is_refused_and_a_soft_photo_is_not():
     assert shows_collins(saved("JPEG", photo.filter(ImageFilter.GaussianBlur(2))))
     with pytest.raises(WatchdError, match="blurred"):
         finder.from_photo(saved("JPEG", photo.filter(ImageFilter.GaussianBlur(7))), "")
+
+
+@pytest.mark.parametrize("shake", [np.ones((1, 25)), np.ones((25, 1)), np.eye(18)])
+def test_a_shaken_photo_is_refused(shake):
+    shaken = cv2.filter2D(np.asarray(PHOTO.resize((250, 293))), -1, shake / shake.sum())
+    with pytest.raises(WatchdError, match="blurred"):
+        finder.from_photo(saved("JPEG", Image.fromarray(shaken)), "")
+
+
+@pytest.mark.parametrize("options", [{}, {"lossless": True}, {"exif": SIDEWAYS}])
+def test_a_large_webp_that_fails_may_lack_memory(options, monkeypatch):
+    def fail(*_, **__):
+        raise OSError("could not create decoder object")
+
+    data = saved("WEBP", **options)
+    assert webp_pixels(data) == PHOTO.width * PHOTO.height
+    monkeypatch.setattr(Image, "open", fail)
+    with pytest.raises(WatchdError, match="the file is damaged"):
+        decode_photo(data)
+    monkeypatch.setattr("watchd.photos.decoding._LARGE_PIXELS", 100)
+    with pytest.raises(WatchdError, match="enough memory"):
+        decode_photo(data)
 
 
 @pytest.mark.slow

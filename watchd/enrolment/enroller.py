@@ -162,7 +162,7 @@ class Enroller:
         return objections | dict.fromkeys(self._odd(free, own) if free else [], reason)
 
     def _odd(self, samples: list[Sample], enrolled: list[int]) -> list[Sample]:
-        """Enrolled photos say who it is, unless they are poor and clear ones outvote them."""
+        """Enrolled photos say who it is, unless they are poor and as many clear ones differ."""
         vectors = np.array([sample.vector for sample in samples])
         grades = np.array([sample.grade for sample in samples])
         calibration = self.choice.describer.calibration
@@ -174,7 +174,7 @@ class Enroller:
             votes = sum(_sharpness_of(s.crop) >= SOFT for s in _where(samples, ~second))
             if clear:
                 odd = second
-            elif votes > sum(level >= SMEAR for level in levels.values()):
+            elif votes >= max(1, sum(level >= SMEAR for level in levels.values())):
                 odd = second
                 people.mark_outvoted(self.store, enrolled)
         return _where(samples, odd)

@@ -14,8 +14,8 @@ __all__ = ["printed_area", "without_ghosts"]
 
 _MOST_PRINTS = 24  # more faces than this are a crowd
 _SAME_PICTURE = 0.92  # correlation, which two people hardly reach even in one studio
-_OVERPRINTED = 0.65  # enough for a print that is also both smaller and lighter
-_PALE = 0.6  # of the other print's depth below white
+_FAINT = 0.85  # enough for a lighter print. Of LFW's training people, no two were over 0.81.
+_OVERPRINTED = 0.65  # enough for one that is also much smaller
 _SLACK = 4  # pixels by which two prints' crops may be out of line
 _PAPER, _MARK = 200, 12  # the least grey level of paper, and how much darker print is
 
@@ -41,15 +41,13 @@ class _Print(NamedTuple):
         middle = self.detail[_SLACK:-_SLACK, _SLACK:-_SLACK]
         likeness = cv2.matchTemplate(other.detail, middle, cv2.TM_CCOEFF_NORMED).max()
         size, ink = self.face.box[2] / other.face.box[2], self.ink / max(other.ink, 1)
-        return bool(
-            likeness >= _SAME_PICTURE
-            or (ink < _PALE and size < 1.1)
-            or (likeness >= _OVERPRINTED and max(size, ink) < 0.9)
-        )
+        if ink >= 0.9 or size >= 1.1:
+            return bool(likeness >= _SAME_PICTURE)
+        return bool(likeness >= (_OVERPRINTED if size < 0.75 else _FAINT))
 
 
 def without_ghosts(image: np.ndarray, faces: list[Face]) -> list[Face]:
-    """The faces, less each that is a copy of a better one, or washed out beside it."""
+    """The faces, less each that is a copy of a better one. Being pale is not enough."""
     if not 1 < len(faces) <= _MOST_PRINTS:
         return faces
     prints = []
