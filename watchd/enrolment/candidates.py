@@ -12,10 +12,10 @@ from watchd.errors import WatchdError
 from watchd.recognition.agreement import Faces, count_faces
 from watchd.recognition.background import Calibration
 
-from .labels import Kind, Marked, kind_of, split_marks
+from .labels import Kind, Marked, is_year, kind_of, short_name, split_marks
 from .readings import Reading, face_of, faces_in
 
-__all__ = ["Ambiguous", "Candidate", "by_name", "compare", "joined", "key_of", "stem_of"]
+__all__ = ["Ambiguous", "Candidate", "by_name", "faces_of", "joined", "key_of", "stem_of"]
 
 
 class Ambiguous(WatchdError):
@@ -33,6 +33,10 @@ class Candidate:
     is_folder: bool = False
     grouped: bool = False  # it lies in a folder such as `staff`
     doubt: Ambiguous | None = None  # what stands against its being a person
+
+    @property
+    def kind(self) -> Kind:
+        return Kind.CODE if self.is_folder and is_year(self.label) else kind_of(self.label)
 
     @property
     def has_face(self) -> bool:
@@ -56,29 +60,42 @@ def joined(candidates: Iterable[Candidate]) -> list[list[Candidate]]:
     return list(same.values())
 
 
-def compare(groups: Iterable[Sequence[Candidate]], calibration: Calibration) -> Faces:
-    """How many people these are, with one vote for each group."""
-    faces = [
+def faces_of(groups: Iterable[Sequence[Candidate]]) -> list[np.ndarray]:
+    """One vector for each group that shows a face, however many photos it has."""
+    return [
         face_of(reading for candidate in group for reading in candidate.readings)
         for group in groups
         if any(candidate.has_face for candidate in group)
     ]
-    return count_faces(np.array(faces), calibration)
 
 
 def by_name(
     files: Sequence[Reading], calibration: Calibration, is_enrolled: Callable[[str], bool]
 ) -> list[Candidate]:
-    """`Ada_01` and `Ada_02` are Ada, unless their faces show that the numbers are part of names."""
+    """`Ada_01` and `Ada_02` are Ada if their faces match, or can't tell and the names are plain."""
     marks = {file: split_marks(stem_of(file)) for file in files}
-    series = defaultdict(list)
-    for file in files:
-        series[key_of(marks[file].base)].append(file)
+    for group in _sorted_by(files, lambda file: short_name(stem_of(file))).values():
+        if count_faces(faces_in(group), calibration) is Faces.ONE:
+            marks |= {f: marks[f]._replace(base=short_name(marks[f].base)) for f in group}
+    series = _sorted_by(files, lambda file: marks[file].base)
     faces = {key: count_faces(faces_in(group), calibration) for key, group in series.items()}
+    matched = {
+        marks[file].style for key in series if faces[key] is Faces.ONE for file in series[key]
+    }
+
+    def counts_photos(mark: Marked) -> bool:
+        vouched = mark.style in matched or is_enrolled(mark.base)
+        return mark.counts_photos or (mark.padded and vouched)
+
     merged = {
         key
         for key, group in series.items()
-        if len(group) > 1 and _is_series([marks[file] for file in group], faces[key])
+        if faces[key] is Faces.ONE
+        or (
+            faces[key] is Faces.UNKNOWN
+            and group[1:]
+            and all(counts_photos(marks[f]) for f in group)
+        )
     }
     styles = {marks[file].style for key in merged for file in series[key]} - {None}
     found = []
@@ -105,16 +122,17 @@ def by_name(
     return found
 
 
+def _sorted_by(
+    files: Sequence[Reading], label: Callable[[Reading], str]
+) -> dict[str, list[Reading]]:
+    groups = defaultdict(list)
+    for file in files:
+        groups[key_of(label(file))].append(file)
+    return groups
+
+
 def _is_first(mark: Marked) -> bool:
     return mark.padded and int(mark.number) == 1
-
-
-def _is_series(marks: Sequence[Marked], faces: Faces) -> bool:
-    if faces is Faces.UNKNOWN:
-        return not any(mark.may_be_an_id for mark in marks)
-    # One wrong photo among a person's numbered ones is for the enroller to reject.
-    surely = kind_of(marks[0].base) is Kind.FULL_NAME and all(mark.padded for mark in marks)
-    return faces is Faces.ONE or (surely and len(marks) < 6)
 
 
 def _claims_one(marks: Sequence[Marked], styles: set[tuple[str, int] | None]) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .background import Calibration, unit
 
-__all__ = ["Faces", "count_faces", "largest_group", "odd_ones"]
+__all__ = ["Faces", "count_faces", "have_twins", "largest_group", "odd_ones"]
 
 _MOST_SEEDS = 256  # photos tried as a group's centre, which keeps a large folder linear
 _CROWD = 6  # photos from which their mean similarity tells, even if no single pair does
@@ -33,6 +33,13 @@ def largest_group(
     alike = vectors[:: -(-len(vectors) // _MOST_SEEDS)] @ vectors.T >= similarity
     best = 0 if grades is None else (alike * grades).max(axis=1) / 2
     return np.asarray(alike[(alike.sum(axis=1) + best).argmax()])
+
+
+def have_twins(vectors: np.ndarray, among: np.ndarray, calibration: Calibration) -> bool:
+    """Whether half of these, or more, are surely the same person as another row of `among`."""
+    tried = vectors[:: -(-len(vectors) // _MOST_SEEDS)]
+    twins = (tried @ among.T >= _sure(calibration)).sum(axis=1) > 1  # each matches itself
+    return bool(2 * twins.sum() >= len(tried))
 
 
 def count_faces(vectors: np.ndarray, calibration: Calibration) -> Faces:
