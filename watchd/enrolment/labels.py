@@ -11,6 +11,7 @@ __all__ = [
     "has_collective_word",
     "is_camera_name",
     "is_collective",
+    "is_serial",
     "is_vocabulary",
     "is_year",
     "kind_of",
@@ -112,6 +113,10 @@ def is_camera_name(stem: str) -> bool:
 def is_collective(label: str) -> bool:
     """Whether it can't be one person's, whatever it holds."""
     return kind_of(label) is Kind.GROUP and has_collective_word(label)
+
+
+def is_serial(stem: str) -> bool:
+    return bool(re.fullmatch(r"\S+[_-]0\d{2,}", stem))
 
 
 def is_vocabulary(label: str) -> bool:

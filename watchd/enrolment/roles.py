@@ -4,6 +4,7 @@ Faces settle it where they can. Failing that, the names and the folders beside i
 same way: `London/Ada King.jpg` and `Mum/Summer Party.jpg` look alike, so neither is guessed.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -15,8 +16,8 @@ import numpy as np
 from watchd.recognition.agreement import Faces, count_faces, have_twins
 from watchd.recognition.background import Calibration
 
-from .candidates import Candidate, faces_of, joined
-from .labels import Kind, has_collective_word, is_vocabulary, kind_of
+from .candidates import Candidate, faces_of, joined, key_of, stem_of
+from .labels import Kind, has_collective_word, is_serial, is_vocabulary, kind_of
 from .readings import Reading, faces_in
 
 __all__ = ["Folder", "Role", "roles_of"]
@@ -46,6 +47,10 @@ class Folder:
         """Its people, were it a group. A label with no face counts only if plainly someone's."""
         return joined(c for c in self.named if c.has_face or c.kind is Kind.FULL_NAME)
 
+    @property
+    def keys(self) -> list[str]:
+        return [key_of(member[0].label) for member in self.members]
+
     @cached_property
     def inner(self) -> Kind:
         """How much its members' labels look like people's."""
@@ -63,7 +68,11 @@ def roles_of(
     is_enrolled: Callable[[str], bool],
 ) -> list[Role | None]:
     """For the subfolders of one folder. None is a folder that could be either."""
-    cases = [_Case(folder, calibration, is_enrolled) for folder in folders]
+    labels = Counter(key for folder in folders for key in folder.keys)
+    cases = [
+        _Case(folder, calibration, is_enrolled, all(labels[key] > 1 for key in folder.keys))
+        for folder in folders
+    ]
     telling = [case for case in cases if any(each.samples for each in case.folder.readings)]
     beside = {case.plain_role for case in telling} | {Role.GROUP if beside_group else None}
     alone = len(telling) < 2
@@ -80,6 +89,7 @@ class _Case:
     folder: Folder
     calibration: Calibration
     is_enrolled: Callable[[str], bool]
+    stock: bool  # the folders beside it use the same labels, as with `one.jpg` and `two.jpg`
 
     @cached_property
     def votes(self) -> np.ndarray:
@@ -97,7 +107,8 @@ class _Case:
         if not count or self.faces is Faces.ONE:
             return Role.PERSON
         # Such labels are a person's years or photos, unless they are folders of different faces.
-        coded = folder.inner <= Kind.CODE and not is_vocabulary(folder.label)
+        stock = self.stock and folder.inner <= Kind.WORD
+        coded = (stock or folder.inner <= Kind.CODE) and not is_vocabulary(folder.label)
         if coded and (self.faces is Faces.UNKNOWN or not folder.in_folders):
             return Role.PERSON
         loose, full = any(each.samples for each in folder.unnamed), folder.inner is Kind.FULL_NAME
@@ -129,9 +140,16 @@ class _Case:
         # One face under two labels. The folder's stands, unless the other is as likely a name.
         if persons != groups:
             return Role.PERSON if persons else None
-        rival = folder.inner is Kind.FULL_NAME or self._grouped
-        rival |= self._outranked and (folder.in_folders or kind_of(folder.label) <= Kind.CODE)
-        return None if rival else Role.PERSON
+        return None if self._has_rival else Role.PERSON
+
+    @property
+    def _has_rival(self) -> bool:
+        folder, full = self.folder, self.folder.inner is Kind.FULL_NAME
+        if self._grouped or folder.in_folders:
+            return self._grouped or full or self._outranked
+        # A file such as `Jane_Smith_0001.jpg` has kept the name that some collection gave it.
+        typed = not all(is_serial(stem_of(file)) for file in folder.members[0][0].readings)
+        return typed and self._outranked and (full or kind_of(folder.label) <= Kind.CODE)
 
     @property
     def _grouped(self) -> bool:
@@ -144,7 +162,10 @@ class _Case:
     def _seems_a_group(self, beside_groups: bool, alone: bool) -> bool:
         folder, count = self.folder, len(self.folder.members)
         if count < 2:
-            return self._grouped and self._outranked and (alone or beside_groups)
+            hinted = (self._grouped and alone) or (
+                beside_groups and (self._grouped or folder.in_folders)
+            )
+            return self._outranked and hinted
         full = folder.inner is Kind.FULL_NAME
         telling = full or count > 2 or any(member[0].is_folder for member in folder.members)
         by_names = (self._outranked and telling) or (full and has_collective_word(folder.label))
