@@ -37,7 +37,10 @@ def forget_among_strangers(site, count):
         face = {"face": people.crop_of(store, 1)}
         for _ in range(count):
             add_visit(store, camera="strangers", pictures=face)
-    return timed(lambda: site.cli("forget", "Grace", "--yes"), 1)
+    seconds = timed(lambda: site.cli("forget", "Grace", "--yes"), 1)
+    with site.store() as store:  # or they would slow every later `forget`
+        store.rows("DELETE FROM visits WHERE camera = 'strangers'")
+    return seconds
 
 
 def grow(site, headcount, events):
