@@ -27,7 +27,7 @@ class Traffic:
 
     def send(self, times):
         """A visit at each time, by turns of someone enrolled and a stranger. Gives the seconds."""
-        started, booted = time.monotonic(), time.time() - clock.uptime()
+        started, booted = time.monotonic(), clock.booted_at()
         for number, at in enumerate(times):
             track, messages = new_visit_id(at), self._visits[number % 2]
             for message in messages:

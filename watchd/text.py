@@ -7,7 +7,7 @@ import unicodedata
 from . import urls
 from .errors import WatchdError
 
-__all__ = ["MAX_NAME", "clean_name", "name_key", "slug", "tidy_name"]
+__all__ = ["MAX_NAME", "clean_name", "fold", "name_key", "slug", "tidy_name"]
 
 MAX_NAME = 200
 
@@ -31,9 +31,14 @@ def clean_name(name: str) -> str:
     return tidy_name(name)
 
 
+def fold(text: str) -> str:
+    """One spelling for any case, spacing and composition, even of text that is no valid name."""
+    return unicodedata.normalize("NFC", " ".join(text.casefold().split()))
+
+
 def name_key(name: str) -> str:
     """Names that differ only in case belong to one person."""
-    return unicodedata.normalize("NFC", tidy_name(name).casefold())
+    return fold(tidy_name(name))
 
 
 def slug(name: str) -> str:

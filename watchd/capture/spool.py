@@ -31,10 +31,6 @@ class _Wishes(BaseModel):
     cameras: dict[str, Wishes]
 
 
-def _booted_at() -> float:
-    return time.time() - clock.uptime()
-
-
 class Spool:
     """A file for each message, under a rising ticket. With no folder it keeps nothing."""
 
@@ -85,7 +81,7 @@ class Spool:
         # Whatever the wall clock says, an earlier boot ended before this one began.
         shifts: dict[str, float] = defaultdict(lambda: float("inf"))
         for _, saved in found:
-            by_wall = saved.booted_at - _booted_at()
+            by_wall = saved.booted_at - clock.booted_at()
             shifts[saved.boot] = min(shifts[saved.boot], by_wall, -saved.message.time)
         shifts[clock.boot_id()] = 0
         return [(ticket, saved.message.shifted(shifts[saved.boot])) for ticket, saved in found]
@@ -109,7 +105,7 @@ class Spool:
                 ticket, (due, message) = next(iter(self._unsaved.items()))
             if due > time.monotonic() and not everything:
                 return
-            saved = _Saved(boot=clock.boot_id(), booted_at=_booted_at(), message=message)
+            saved = _Saved(boot=clock.boot_id(), booted_at=clock.booted_at(), message=message)
             if not self._write(f"{ticket:012}", saved):
                 return
             with self._lock:

@@ -7,7 +7,7 @@ import typer
 
 from watchd.errors import WatchdError
 
-from .common import ConfigFile, Json, complain, emit, say
+from .common import ConfigFile, Json, complain, count, emit, say
 
 if TYPE_CHECKING:
     from watchd.enrolment.enroller import Outcome
@@ -18,13 +18,9 @@ if TYPE_CHECKING:
 __all__ = ["enrol", "merge", "people", "remove_photo", "rename"]
 
 
-def _photos(count: int) -> str:
-    return f"{count} photo{'' if count == 1 else 's'}"
-
-
 def _counts(added: int, known: int, rejected: int) -> str:
     extras = ((known, "already enrolled"), (rejected, "rejected"))
-    return ", ".join([f"{_photos(added)} added", *(f"{n} {what}" for n, what in extras if n)])
+    return f"{count(added, 'photo')} added" + "".join(f", {n} {what}" for n, what in extras if n)
 
 
 def _report(outcome: "Outcome") -> None:
@@ -143,7 +139,7 @@ def _list_people(store: "Store", doubts: "Doubts", json: bool) -> None:
             emit({"name": person.name, "photos": person.photos, "id": person.id, "doubts": doubted})
         else:
             note = f", {len(doubted)} in doubt" if doubted else ""
-            say(f"{person.name}  ({_photos(person.photos)}{note})")
+            say(f"{person.name}  ({count(person.photos, 'photo')}{note})")
     if not everyone and not json:
         complain('Nobody is enrolled yet: try `watchd enrol "Their Name" photo.jpg`.')
 

@@ -8,7 +8,7 @@ import typer
 from watchd import paths
 from watchd.errors import WatchdError
 
-from .common import ConfigFile, complain, say
+from .common import ConfigFile, complain, count, say
 
 if TYPE_CHECKING:
     from watchd.enrolment.face_search import FaceSearch
@@ -56,18 +56,14 @@ def restore(file: Path, yes: Yes = False, config_file: ConfigFile = None) -> Non
         say(f"The damaged store is in {aside}, until its events expire or anyone is forgotten.")
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
 def _announce(tally: "Tally") -> None:
     say(
-        f"This erases their name and photos, {_count(tally.visits, 'visit')},"
-        f" {_count(tally.pictures, 'picture')} ({tally.pictures_of_others} from other people's"
-        f" visits) and {_count(tally.clips, 'clip')}."
+        f"This erases their name and photos, {count(tally.visits, 'visit')},"
+        f" {count(tally.pictures, 'picture')} ({tally.pictures_of_others} from other people's"
+        f" visits) and {count(tally.clips, 'clip')}."
     )
     if tally.damaged_stores:
-        say(f"It also deletes {_count(tally.damaged_stores, 'damaged store')} set aside.")
+        say(f"It also deletes {count(tally.damaged_stores, 'damaged store')} set aside.")
 
 
 def _forget_traces(store: "Store", name: str, yes: bool) -> None:

@@ -1,6 +1,5 @@
 """Sorts the files of one folder by the names that they bear. Pure."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -11,11 +10,12 @@ import numpy as np
 from watchd.errors import WatchdError
 from watchd.recognition.agreement import Faces, count_faces
 from watchd.recognition.background import Calibration
+from watchd.text import fold
 
 from .labels import Kind, Marked, is_year, kind_of, short_name, split_marks
 from .readings import Reading, face_of, faces_in
 
-__all__ = ["Ambiguous", "Candidate", "by_name", "faces_of", "joined", "key_of", "stem_of"]
+__all__ = ["Ambiguous", "Candidate", "by_name", "faces_of", "joined", "stem_of"]
 
 
 class Ambiguous(WatchdError):
@@ -43,11 +43,6 @@ class Candidate:
         return any(reading.samples for reading in self.readings)
 
 
-def key_of(label: str) -> str:
-    """Like `name_key`, for text that may be no valid name."""
-    return unicodedata.normalize("NFC", " ".join(label.casefold().split()))
-
-
 def stem_of(reading: Reading) -> str:
     return PurePosixPath(reading.path[-1]).stem
 
@@ -56,7 +51,7 @@ def joined(candidates: Iterable[Candidate]) -> list[list[Candidate]]:
     """Those with the same label together."""
     same = defaultdict(list)
     for candidate in candidates:
-        same[key_of(candidate.label)].append(candidate)
+        same[fold(candidate.label)].append(candidate)
     return list(same.values())
 
 
@@ -127,7 +122,7 @@ def _sorted_by(
 ) -> dict[str, list[Reading]]:
     groups = defaultdict(list)
     for file in files:
-        groups[key_of(label(file))].append(file)
+        groups[fold(label(file))].append(file)
     return groups
 
 

@@ -15,8 +15,9 @@ import numpy as np
 
 from watchd.recognition.agreement import Faces, count_faces, have_twins
 from watchd.recognition.background import Calibration
+from watchd.text import fold
 
-from .candidates import Candidate, faces_of, joined, key_of, stem_of
+from .candidates import Candidate, faces_of, joined, stem_of
 from .labels import Kind, has_collective_word, is_serial, is_vocabulary, kind_of
 from .readings import Reading, faces_in
 
@@ -49,7 +50,7 @@ class Folder:
 
     @property
     def keys(self) -> list[str]:
-        return [key_of(member[0].label) for member in self.members]
+        return [fold(member[0].label) for member in self.members]
 
     @cached_property
     def inner(self) -> Kind:

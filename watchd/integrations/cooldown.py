@@ -1,6 +1,5 @@
 """A least time between events of one type, person and camera."""
 
-import time
 from collections.abc import Iterable, Iterator
 
 from watchd import clock
@@ -24,7 +23,7 @@ class Cooldown:
         self._seconds, self._bookmark = seconds, bookmark
 
     def _boot_date(self) -> float:
-        mark, now = self._bookmark, time.time() - clock.uptime()
+        mark, now = self._bookmark, clock.booted_at()
         boot, before = mark.clock
         if boot != clock.boot_id():
             mark.clock = clock.boot_id(), now
